@@ -1,10 +1,12 @@
 """What nbval and the build let through: unrun cells, missing equations, checks and exercises."""
 
 import re
+import symtable
 from collections import Counter
 
 import pytest
 from book_sources import APPENDIX, NOTEBOOKS, PAPER_EQUATIONS, cells, figure_of, is_solution, tags
+from nbformat.v4 import new_code_cell
 
 DERIVED = [str(number) for number in range(17, 45)] + APPENDIX
 CELLS_TO_AN_ASSERTION = 4
@@ -50,6 +52,43 @@ def test_every_figure_has_alt_text_and_a_name(notebook):
             assert figures == 1, f"One figure a cell, or they share a caption:\n{cell.source}"
             assert settings.get("image", {}).get("alt", "").strip(), cell.source
             assert figure_of(cell).get("name", "").startswith("fig-"), cell.source
+
+
+def global_symbols(scope):
+    yield from (symbol for symbol in scope.get_symbols() if symbol.is_global())
+    for child in scope.get_children():
+        yield from global_symbols(child)
+
+
+def names_from_folded_cells(code):
+    """The names that a visible cell uses, and that were last set in a folded one. Imports aside."""
+    hidden, needed = set(), set()
+    for cell in code:
+        symbols = list(global_symbols(symtable.symtable(cell.source, "cell", "exec")))
+        assigned = {symbol.get_name() for symbol in symbols if symbol.is_assigned()}
+        if cell.metadata.get("jupyter", {}).get("source_hidden"):
+            hidden |= assigned
+        else:
+            hidden -= assigned
+            needed |= hidden & {symbol.get_name() for symbol in symbols if symbol.is_referenced()}
+    return sorted(needed)
+
+
+def test_a_name_from_a_folded_cell_is_noticed():
+    folded = new_code_cell(
+        "import os\nA = B = C = 1", metadata={"jupyter": {"source_hidden": True}}
+    )
+    visible = new_code_cell("B = 2\ndef f(C):\n    return os, A, B, C")
+
+    assert names_from_folded_cells([folded, visible]) == ["A"]
+
+
+# Chapter 15 is a form to fill in: its reader changes settings, and need not follow the code.
+@pytest.mark.parametrize(
+    "notebook", [path for path in NOTEBOOKS if path.name[:2] != "15"], ids=lambda path: path.stem
+)
+def test_visible_code_needs_no_name_from_a_folded_cell(notebook):
+    assert not names_from_folded_cells(code_cells(notebook)), "Define these in a visible cell."
 
 
 def test_each_equation_appears_exactly_once():
