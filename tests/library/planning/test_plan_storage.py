@@ -90,6 +90,20 @@ def test_stored_plans_give_what_they_gave_and_can_be_saved_again(name, tmp_path)
         assert_allclose(each.reconstruct(expected["readings"]), [expected["mean"], expected["std"]])
 
 
+@pytest.mark.parametrize("name", ["plan-0.2.0.npz", "plan-0.2.0.pickle"])
+def test_a_stored_plan_with_labels_gaps_and_a_target_keeps_every_figure(name, tmp_path):
+    path = STORED / name
+    plan = wl.load_plan(path) if path.suffix == ".npz" else pickle.loads(path.read_bytes())
+    plan.save(tmp_path / "again")
+    expected = np.load(STORED / "plan-0.2.0-results.npz")
+    for each in (plan, wl.load_plan(tmp_path / "again"), pickle.loads(pickle.dumps(plan))):
+        for figure in [*FIGURES, "target_rmse"]:
+            assert_array_equal(getattr(each, figure), expected[figure])
+        result = each.reconstruct(expected["readings"])
+        for part in ("mean", "std", "target_mean", "target_std", "unusual"):
+            assert_allclose(getattr(result, part), expected[part], strict=True)
+
+
 def test_an_old_pickle_keeps_its_names_and_its_bars_for_missing_readings():
     plan = pickle.loads((STORED / "plan-0.1.0.pickle").read_bytes())
     assert plan.names == ["870", "921", "981", "1032"]
