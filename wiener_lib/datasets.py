@@ -1,7 +1,8 @@
-"""Tables of real measurements to plan from, and the book's running example.
+"""Real measurements to plan from, and the book's running example. Nothing is downloaded.
 
-Each table comes as ``(history, coordinates)``: a row per object measured and a column per
-location, and where each column lies. Nothing is downloaded.
+A table for ``plan_sampling`` comes as ``(history, coordinates)``: a row per object measured and a
+column per location, and where each column lies. The scattered samples for ``fit_prior``, which are
+``meuse``, ``remifentanil`` and ``theophylline``, have a row per sample.
 """
 
 from importlib.resources import files
@@ -16,7 +17,16 @@ from scipy.io import netcdf_file
 from . import spaces
 from ._inputs import Array
 
-__all__ = ["colorado", "hills", "sea_temperatures", "tecator", "terrain"]
+__all__ = [
+    "colorado",
+    "hills",
+    "meuse",
+    "remifentanil",
+    "sea_temperatures",
+    "tecator",
+    "terrain",
+    "theophylline",
+]
 
 KM_PER_DEGREE = 111.2  # along a great circle of the Earth
 
@@ -172,3 +182,100 @@ def colorado(*, as_frame: bool = False) -> tuple[Any, Any]:
             np.genfromtxt(months, delimiter=",", skip_header=1)[:, 1:],
             np.loadtxt(stations, delimiter=",", skiprows=1, usecols=(2, 3), comments=None),
         )
+
+
+def meuse(*, as_frame: bool = False) -> tuple[Any, Any]:
+    """Four metals in 155 samples of topsoil from a flood plain of the Meuse, and a grid over it.
+
+    Parameters
+    ----------
+    as_frame
+        Whether to return pandas DataFrames, whose columns have the names below.
+
+    Returns
+    -------
+    samples : (155, 7)
+        The map coordinates ``x`` and ``y`` in m; ``dist``, the distance to the river scaled to
+        [0, 1]; and ``zinc``, ``lead``, ``copper`` and ``cadmium`` in mg/kg. Cadmium of 0.2 stands
+        for "not detected".
+    grid : (3103, 3)
+        ``x``, ``y`` and ``dist`` for each 40 m cell of the flood plain.
+
+    Notes
+    -----
+    Ruud van Rijn and Mathieu Rikken collected the samples (1993, Utrecht University), and Edzer
+    Pebesma compiled them for the R package *sp*. See ``meuse-credit.txt`` in ``wiener_lib.data``.
+
+    Examples
+    --------
+    >>> samples, grid = wl.datasets.meuse(as_frame=True)
+    >>> list(samples), grid.shape
+    (['x', 'y', 'dist', 'zinc', 'lead', 'copper', 'cadmium'], (3103, 3))
+    """
+    return _samples("meuse", as_frame), _samples("meuse-grid", as_frame)
+
+
+def remifentanil(*, as_frame: bool = False) -> Any:
+    """1,578 blood concentrations of a strong analgesic in 65 subjects, at 409 different times.
+
+    They cover the first 40 minutes of a study whose infusions differ in rate and length.
+
+    Parameters
+    ----------
+    as_frame
+        Whether to return a pandas DataFrame, whose columns have the names below.
+
+    Returns
+    -------
+    readings : (1578, 3)
+        ``subject``, ``minutes``, and ``concentration`` in ng/mL.
+
+    Notes
+    -----
+    The study is by Minto and others (1997), *Anesthesiology* 86(1), 10-23, as compiled by Pinheiro
+    and Bates for the R package *nlme*. See ``remifentanil-credit.txt`` in ``wiener_lib.data``.
+
+    Examples
+    --------
+    >>> subject, minutes, concentration = wl.datasets.remifentanil().T
+    >>> len(set(subject)), len(set(minutes))
+    (65, 409)
+    """
+    return _samples("remifentanil", as_frame)
+
+
+def theophylline(*, as_frame: bool = False) -> Any:
+    """11 serum concentrations of an asthma drug in each of 12 subjects, after an oral dose.
+
+    Parameters
+    ----------
+    as_frame
+        Whether to return a pandas DataFrame, whose columns have the names below.
+
+    Returns
+    -------
+    readings : (132, 3)
+        ``subject``, ``hours`` since the dose, and ``concentration`` in mg/L.
+
+    Notes
+    -----
+    The study is Robert Upton's, as reported by Boeckmann, Sheiner and Beal (1994), *NONMEM Users
+    Guide*, part V, and comes from R's *datasets*. See ``theophylline-credit.txt`` in
+    ``wiener_lib.data``.
+
+    Examples
+    --------
+    >>> readings = wl.datasets.theophylline(as_frame=True)
+    >>> readings["subject"].nunique(), float(readings["hours"].max())
+    (12, 24.65)
+    """
+    return _samples("theophylline", as_frame)
+
+
+def _samples(name: str, as_frame: bool) -> Any:
+    with (files("wiener_lib.data") / f"{name}.csv").open() as file:
+        if as_frame:
+            import pandas as pd
+
+            return pd.read_csv(file)
+        return np.loadtxt(file, delimiter=",", skiprows=1)

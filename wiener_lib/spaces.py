@@ -1,4 +1,4 @@
-"""Orthonormal bases of the paper's function spaces, ready for ``Prior.from_basis``.
+"""Orthonormal bases of the paper's spaces and of polynomials, ready for ``Prior.from_basis``.
 
 Each function returns a basis: a function from n locations to an (n, N) array. Row i of that
 array is the coefficient vector of the sampling function at location i (Eq. 3). One call
@@ -7,15 +7,18 @@ gives up to 500 million values.
 
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations_with_replacement
+from math import comb
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
 from . import _inputs as inputs
 from ._inputs import Array, Kernel
 from .priors import Prior, unpack
 
-__all__ = ["kernel_sections", "paley_wiener", "sines", "trigonometric"]
+__all__ = ["kernel_sections", "paley_wiener", "polynomials", "sines", "trigonometric"]
 
 
 def sines(frequencies: ArrayLike) -> Callable[[ArrayLike], Array]:
@@ -77,6 +80,50 @@ def trigonometric(degree: int) -> Callable[[ArrayLike], Array]:
     return partial(_waves, inputs.whole_number(degree, "degree", least=0))
 
 
+def polynomials(bounds: ArrayLike, degree: int) -> Callable[[ArrayLike], Array]:
+    r"""The polynomials of total degree up to `degree`, orthonormal on average over a box.
+
+    With this basis J is the mean squared error over the box. A prior of large variances then makes
+    it the mean prediction variance of least squares, which an I-optimal design minimises.
+
+    Parameters
+    ----------
+    bounds
+        One (low, high) pair for each of d factors, in their own units and in the order of the
+        locations' columns. The basis can be evaluated outside the box too.
+    degree
+        1 for a plane, 2 for a full quadratic with its interactions, and so on.
+
+    Returns
+    -------
+    basis
+        Its :math:`\binom{d + \text{degree}}{d}` functions, at most 5,000, are products of Legendre
+        polynomials in order of degree. For a quadratic in a and b they lead with 1, a, b, a², ab
+        and b².
+
+    Examples
+    --------
+    >>> basis = wl.spaces.polynomials([(150, 200), (1, 5)], 2)
+    >>> basis([[200, 3]]).round(3) + 0.0
+    array([[ 1.   ,  1.732,  0.   ,  2.236,  0.   , -1.118]])
+    """
+    box, degree = inputs.box(bounds, None), inputs.whole_number(degree, "degree", least=0)
+    if len(fixed := np.flatnonzero(box[:, 0] == box[:, 1])):
+        raise ValueError(
+            f"bounds has no width for the factor at position {fixed[0]}. Leave out a factor that "
+            "does not vary."
+        )
+    if comb(len(box) + degree, degree) > inputs.MAX_POINTS:
+        raise ValueError(
+            f"degree {degree} in {len(box)} factors gives more than the limit of "
+            f"{inputs.MAX_POINTS:,} polynomials. Use a lower degree or fewer factors."
+        )
+    # A term picks a factor `degree` times, and the pick 0 stands for none.
+    terms = combinations_with_replacement(range(len(box) + 1), degree)
+    powers = [np.bincount(np.array(term, int), minlength=len(box) + 1)[1:] for term in terms]
+    return partial(_legendre_products, box, np.array(powers))
+
+
 def kernel_sections(kernel: Kernel, centres: ArrayLike) -> Callable[[ArrayLike], Array]:
     r"""A basis of the span of the sections :math:`\mathcal K(\cdot, c_j)`, orthonormal under Eq. 2.
 
@@ -120,6 +167,16 @@ def _waves(degree: int, x: ArrayLike) -> Array:
     angles = _column(x, 2 * degree + 1) * np.arange(1, degree + 1)
     values = np.ones((len(angles), 2 * degree + 1))
     values[:, 1::2], values[:, 2::2] = np.sqrt(2) * np.cos(angles), np.sqrt(2) * np.sin(angles)
+    return values
+
+
+def _legendre_products(box: Array, powers: Array, x: ArrayLike) -> Array:
+    locations = inputs.columns(inputs.coordinates(x, "x", len(box)))
+    inputs.refuse_large(len(locations), len(powers), "The basis at x")
+    values = np.ones((len(locations), len(powers)))
+    for factor, (low, high), power in zip(locations.T, box, powers.T, strict=True):
+        legendre = legvander(2 * (factor - low) / (high - low) - 1, power.max())
+        values *= legendre[:, power] * np.sqrt(2 * power + 1)
     return values
 
 

@@ -3,11 +3,12 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 import wiener_lib as wl
 
 
-@pytest.mark.parametrize("name", sorted(set(wl.datasets.__all__) - {"hills"}))
+@pytest.mark.parametrize("name", ["colorado", "sea_temperatures", "tecator", "terrain"])
 def test_a_data_set_is_a_clean_table_with_a_place_for_each_column(name):
     history, coordinates = getattr(wl.datasets, name)()
     assert history.dtype == coordinates.dtype == float
@@ -57,3 +58,34 @@ def test_colorado_needs_no_pandas_and_travels_with_its_credit(monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     assert wl.datasets.colorado()[0].shape == (300, 273)
     assert "Nychka" in (files("wiener_lib.data") / "colorado-credit.txt").read_text()
+
+
+def test_the_meuse_samples_lie_on_its_grid_and_are_richest_by_the_river():
+    samples, grid = wl.datasets.meuse(as_frame=True)
+    nearest = KDTree(grid[["x", "y"]]).query(samples[["x", "y"]], p=np.inf)
+    assert nearest[0].max() <= 20
+    assert np.abs(grid["dist"].to_numpy()[nearest[1]] - samples["dist"]).max() < 0.03
+    assert np.log(samples["zinc"]).corr(np.sqrt(samples["dist"])) < -0.75
+    assert samples.loc[0, ["zinc", "lead", "copper", "cadmium"]].tolist() == [1022, 299, 85, 11.7]
+    for frame, array in zip((samples, grid), wl.datasets.meuse(), strict=True):
+        np.testing.assert_allclose(frame, array, rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("name", "time", "subjects", "rows"),
+    [("remifentanil", "minutes", 65, 1578), ("theophylline", "hours", 12, 132)],
+)
+def test_ragged_records_are_the_same_with_and_without_labels(name, time, subjects, rows):
+    frame = getattr(wl.datasets, name)(as_frame=True)
+    np.testing.assert_allclose(frame, getattr(wl.datasets, name)(), rtol=1e-15)
+    assert list(frame) == ["subject", time, "concentration"]
+    assert (frame["subject"].nunique(), len(frame.dropna())) == (subjects, rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "author"), [("meuse", "Rikken"), ("remifentanil", "Minto"), ("theophylline", "Upton")]
+)
+def test_samples_need_no_pandas_and_travel_with_their_credit(name, author, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    assert np.isfinite(getattr(wl.datasets, name)()[0]).all()
+    assert author in (files("wiener_lib.data") / f"{name}-credit.txt").read_text()

@@ -1,5 +1,8 @@
 """Each ready-made basis is the documented one, and is orthonormal for its inner product."""
 
+import pickle
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -53,3 +56,44 @@ def test_kernel_sections_reproduce_the_kernel(kernel, centres, dimension):
 def test_kernel_sections_are_orthonormal_by_quadrature():
     values = wl.spaces.kernel_sections(wl.kernels.trigonometric(3), [0.2, 1, 4])(PERIOD)
     assert_allclose(values.T @ values / len(PERIOD), np.eye(3), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "degree", "count"),
+    [((2, 7), 0, 1), ((2, 7), 6, 7), ([(150, 200), (1e5, 3e5), (-0.002, 0.001)], 3, 20)],
+)
+def test_polynomials_are_orthonormal_and_span_the_monomials_of_their_degree(bounds, degree, count):
+    low, high = np.array(bounds, ndmin=2).T
+    nodes, weights = np.polynomial.legendre.leggauss(degree + 2)
+    coded = np.array(list(product(nodes, repeat=len(low))))
+    mass = np.prod(list(product(weights / 2, repeat=len(low))), axis=1)
+    basis = pickle.loads(pickle.dumps(wl.spaces.polynomials(bounds, degree)))
+    values = basis(low + (high - low) * (coded + 1) / 2)
+
+    assert_allclose(values.T * mass @ values, np.eye(count), atol=1e-12)
+    for powers in product(range(degree + 2), repeat=len(low)):
+        monomial = np.prod(coded**powers, axis=1)
+        spanned = np.allclose(values @ (values.T * mass @ monomial), monomial)
+        assert spanned == (sum(powers) <= degree)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "degree", "message"),
+    [
+        ([(0, 1), (3, 3)], 2, "no width for the factor at position 1"),
+        ([(1, 0)], 2, "reversed"),
+        ([0, 1, 2], 2, "bounds has shape"),
+        ([(0, 1)], -1, "degree is -1"),
+        ([(0, 1)] * 40, 10**9, "limit of 5,000 polynomials"),
+    ],
+)
+def test_polynomials_refuse_bad_input(bounds, degree, message):
+    with pytest.raises(ValueError, match=message):
+        wl.spaces.polynomials(bounds, degree)
+
+
+def test_polynomials_refuse_locations_of_another_dimension_or_too_many():
+    with pytest.raises(ValueError, match="dimension 2 is needed"):
+        wl.spaces.polynomials([(0, 1), (0, 1)], 2)([0.5, 0.5])
+    with pytest.raises(ValueError, match="the limit is"):
+        wl.spaces.polynomials((0, 1), 4999)(np.zeros(200_000))
