@@ -4,6 +4,7 @@ parts:
   - caption: Before you start
     chapters:
       - file: book/tour
+      - file: book/running
       - file: book/notation
       - file: book/primer
   - caption: Setting
