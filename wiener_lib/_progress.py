@@ -1,12 +1,11 @@
 """Tell the user what a long call is doing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from threading import RLock
 
 from tqdm import tqdm
-
-Report = Callable[[str], None]
 
 QUIET_SECONDS = 3.0
 
@@ -18,9 +17,12 @@ class _Bar(tqdm):
     _lock = RLock()
 
 
+_showing: ContextVar[tuple[str, _Bar] | None] = ContextVar("showing", default=None)
+
+
 @contextmanager
-def progress_bar(name: str, progress: bool | None) -> Iterator[Report]:
-    """Give a function that shows a status on stderr; with `progress` None, only in long calls."""
+def progress_bar(name: str, progress: bool | None) -> Iterator[None]:
+    """Show what is reported meanwhile on stderr; with `progress` None, only in long calls."""
     if progress not in (None, True, False):
         raise TypeError(f"progress is {progress!r}. Pass True, False, or None for long runs only.")
     with _Bar(
@@ -32,9 +34,16 @@ def progress_bar(name: str, progress: bool | None) -> Iterator[Report]:
         miniters=1,
         leave=False,
     ) as bar:
+        before = _showing.set((name, bar))
+        try:
+            yield
+        finally:
+            _showing.reset(before)
 
-        def report(status: str) -> None:
-            bar.set_description_str(f"{name}: {status}", refresh=False)
-            bar.update()
 
-        yield report
+def report(status: str) -> None:
+    """Say how far the work has come, if a bar is showing."""
+    if showing := _showing.get():
+        name, bar = showing
+        bar.set_description_str(f"{name}: {status}", refresh=False)
+        bar.update()

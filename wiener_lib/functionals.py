@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from copy import copy
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from . import _inputs as inputs
-from ._inputs import Array
-from ._labels import following, row_labels
+from ._core.locations import Sums, refuse_large
+from ._tables import reading
+from ._tables.labels import following, row_labels
+from ._tables.reading import Array
 
 
-class Functionals:
+class Functionals(Sums):
     r"""Measurements that each read a weighted sum of the function's values.
 
     .. math:: \langle f, \psi_i \rangle = \sum_j \mathrm{weights}_{ij} \, f(\mathrm{points}_j)
@@ -51,13 +49,13 @@ class Functionals:
     """The (k, p) weights."""
 
     def __init__(self, points: ArrayLike, weights: ArrayLike) -> None:
-        self._labels = inputs.column_labels(points)
-        self.points = inputs.coordinates(points, "points")
+        self._labels = reading.column_labels(points)
+        self.points = reading.coordinates(points, "points")
         given = following(weights, "weights", row_labels(points), "the points")
         if issparse(given):
-            inputs.refuse_large(given.shape[0], given.shape[-1], "weights")
+            refuse_large(given.shape[0], given.shape[-1], "weights")
             given = given.toarray()
-        self.weights = np.array(inputs.real_array(given, "weights"), ndmin=2)
+        self.weights = np.array(reading.real_array(given, "weights"), ndmin=2)
         count = len(self.points)
         if count == 0:
             raise ValueError("points is empty. Pass the locations that the weights refer to.")
@@ -67,15 +65,6 @@ class Functionals:
                 f"per measurement and a column per point: (k, {count})."
             )
         self.points.flags.writeable = self.weights.flags.writeable = False
-
-    def __len__(self) -> int:
-        return len(self.weights)
-
-    def __getitem__(self, rows: Any) -> Functionals:
-        chosen = copy(self)
-        numbers = rows if isinstance(rows, slice) else np.ravel(np.arange(len(self))[rows])
-        chosen.weights = self.weights[numbers]
-        return chosen
 
     def __repr__(self) -> str:
         return f"Functionals({len(self)} measurements of {len(self.points)} points)"

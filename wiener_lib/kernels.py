@@ -13,10 +13,11 @@ from scipy.interpolate import BSpline
 from scipy.spatial.distance import cdist
 from scipy.special import gammaln, kve
 
-from . import _inputs as inputs
 from . import spaces
-from ._core.locations import Domain
-from ._inputs import Array
+from ._core.locations import as_rows, refuse_large
+from ._tables import reading
+from ._tables.domain import Domain
+from ._tables.reading import Array
 
 __all__ = ["b_spline", "gaussian", "matern", "polynomial", "sinc", "tanh", "trigonometric"]
 
@@ -41,7 +42,7 @@ def sinc(sigma: float) -> Gram:
     >>> wl.kernels.sinc(np.pi)([0], [0, 0.5]).round(3)
     array([[1.   , 0.637]])
     """
-    rate = inputs.number(sigma, "sigma", positive=True) / np.pi
+    rate = reading.number(sigma, "sigma", positive=True) / np.pi
     return _kernel(_sinc, rate, dimension=1)
 
 
@@ -57,7 +58,7 @@ def gaussian(*, width: float = 1.0) -> Gram:
     >>> wl.kernels.gaussian()([[0, 0]], [[0, 0], [0, 1]]).round(3)
     array([[1.   , 0.368]])
     """
-    width = inputs.number(width, "width", positive=True)
+    width = reading.number(width, "width", positive=True)
     return _kernel(_gaussian, width)
 
 
@@ -74,7 +75,7 @@ def polynomial(degree: int) -> Gram:
     array([[16.],
            [49.]])
     """
-    degree = inputs.whole_number(degree, "degree", least=0)
+    degree = reading.whole_number(degree, "degree", least=0)
     return _kernel(_polynomial, degree)
 
 
@@ -92,7 +93,7 @@ def tanh(theta: float) -> Gram:
     >>> wl.kernels.tanh(1)([0], [0]).round(3)
     array([[-0.762]])
     """
-    theta = inputs.number(theta, "theta")
+    theta = reading.number(theta, "theta")
     return _kernel(_tanh, theta)
 
 
@@ -108,7 +109,7 @@ def b_spline(degree: int) -> Gram:
     >>> wl.kernels.b_spline(1)([0], [0, 0.5, 2])
     array([[1. , 0.5, 0. ]])
     """
-    if inputs.whole_number(degree, "degree") % 2 == 0:
+    if reading.whole_number(degree, "degree") % 2 == 0:
         raise ValueError(
             f"degree is {degree}, and a B-spline of even degree is not positive semidefinite. "
             "Pass 1, 3, 5 and so on."
@@ -158,10 +159,10 @@ def matern(*, length: float = 1.0, smoothness: float = 2.5) -> Gram:
     >>> wl.kernels.matern(smoothness=0.5)([0], [0, 1]).round(3)
     array([[1.   , 0.368]])
     """
-    length = inputs.number(length, "length", positive=True)
+    length = reading.number(length, "length", positive=True)
     if isinstance(smoothness, float) and smoothness == np.inf:
         return gaussian(width=np.sqrt(2) * length)
-    if (smoothness := inputs.number(smoothness, "smoothness", positive=True)) > MAX_SMOOTHNESS:
+    if (smoothness := reading.number(smoothness, "smoothness", positive=True)) > MAX_SMOOTHNESS:
         raise ValueError(
             f"smoothness is {smoothness:g}, and the limit is {MAX_SMOOTHNESS} because the formula "
             "overflows. Pass np.inf, which gives the Gaussian kernel that it tends to."
@@ -179,8 +180,8 @@ def _evaluate(formula: Callable[..., Array], domain: Domain, a: ArrayLike, b: Ar
     second = domain.having_seen(a, first).points(b, "b")
     if len(first) == 0 or len(second) == 0:
         return np.zeros((len(first), len(second)))
-    inputs.refuse_large(len(first), len(second), "The kernel at a and b")
-    return formula(inputs.columns(first), inputs.columns(second))
+    refuse_large(len(first), len(second), "The kernel at a and b")
+    return formula(as_rows(first), as_rows(second))
 
 
 def _sinc(rate: float, a: Array, b: Array) -> Array:

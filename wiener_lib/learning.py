@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as inputs
-from ._core.locations import Domain
+from ._core.locations import blocks, refuse_many
 from ._core.posterior import Posterior, condition
 from ._core.rounding import MARGIN, VISIBLE_SHIFT
 from ._core.sources import Sites, Source
-from ._inputs import Array, Noise
+from ._tables import reading
+from ._tables.domain import Domain
+from ._tables.reading import Array, Noise
 from .functionals import Functionals
-from .priors import Prior, unpack
+from .priors import Prior, source_and_weights
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,7 +102,7 @@ class Fit:
     def _at(self, t: ArrayLike | Functionals, evaluate: Callable[[Sites], Array]) -> Array:
         where, posterior = self._domain.read(t, "t"), self._posterior
         values = np.empty(len(where))
-        for block in inputs.blocks(len(where), len(posterior.V) + len(posterior.sites)):
+        for block in blocks(len(where), len(posterior.V) + len(posterior.sites)):
             values[block] = evaluate(posterior.sites.source.at(where[block]))
         return values
 
@@ -147,8 +148,8 @@ def generalization_error(
     >>> wl.generalization_error(prior, [np.pi / 5, np.pi / 3])
     J = 1 (signal 1 + noise 0)
     """
-    source, weights = unpack(prior, target)
-    return GeneralizationError(*posterior_at(source, x, noise).error_parts(weights))
+    source, weights = source_and_weights(prior, target)
+    return GeneralizationError(*posterior_at(source, prior._domain, x, noise).error_parts(weights))
 
 
 def learn(prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Noise = 0) -> Fit:
@@ -183,9 +184,9 @@ def learn(prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Nois
     >>> wl.learn(prior, [np.pi / 6], [1.5]).mean([np.pi / 2])
     array([3.])
     """
-    values = np.atleast_1d(inputs.real_array(y, "y"))
-    source, _ = unpack(prior)
-    posterior = posterior_at(source, x, noise)
+    values = np.atleast_1d(reading.real_array(y, "y"))
+    source, _ = source_and_weights(prior)
+    posterior = posterior_at(source, prior._domain, x, noise)
     count = len(posterior.sites)
     if values.shape not in ((count,), (count, 1)):
         raise ValueError(
@@ -193,14 +194,16 @@ def learn(prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Nois
         )
     innovations = posterior.whitener @ values.reshape(-1)
     _warn_if_rounding_shows(posterior, values.reshape(-1), innovations)
-    return Fit(posterior, innovations, source.domain.having_seen(x, posterior.sites.where))
+    return Fit(posterior, innovations, prior._domain.having_seen(x, posterior.sites.where))
 
 
-def posterior_at(source: Source, x: ArrayLike | Functionals, noise: Noise) -> Posterior:
+def posterior_at(
+    source: Source, domain: Domain, x: ArrayLike | Functionals, noise: Noise
+) -> Posterior:
     """Check a user's design, and condition on it."""
-    where = source.domain.read(x, "x")
-    inputs.refuse_many(len(where), "x")
-    return condition(source.at(where), inputs.noise_at(noise, where))
+    where = domain.read(x, "x")
+    refuse_many(len(where), "x")
+    return condition(source.at(where), reading.noise_at(noise, where))
 
 
 def _warn_if_rounding_shows(posterior: Posterior, y: Array, innovations: Array) -> None:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from . import _inputs as inputs
 from ._core.rounding import THEOREM_SLACK
+from ._tables import reading
 from .functionals import Functionals
 from .learning import posterior_at
-from .priors import Prior, unpack
+from .priors import Prior, source_and_weights
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,10 @@ def check_optimality(prior: Prior, x: ArrayLike | Functionals, *, rtol: float = 
     >>> wl.check_optimality(prior, [np.pi / 2, np.pi / 8]).optimal
     False
     """
-    if (rtol := inputs.number(rtol, "rtol")) < 0:
+    if (rtol := reading.number(rtol, "rtol")) < 0:
         raise ValueError(f"rtol is {rtol:g}. Pass a tolerance of zero or more, such as 1e-8.")
-    source, weights = unpack(prior)
-    posterior, eigenvalues = posterior_at(source, x, 0), prior.eigenvalues
+    source, weights = source_and_weights(prior)
+    posterior, eigenvalues = posterior_at(source, prior._domain, x, 0), prior.eigenvalues
     rank = min(len(posterior.whitener), len(eigenvalues))
     error = sum(posterior.error_parts(weights))
     gap = max(error - float(eigenvalues[rank:].sum()), 0.0)

@@ -14,9 +14,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, MultipleLocator
 from numpy.typing import ArrayLike
 
-from . import _inputs as inputs
 from ._core.rounding import Array
-from .planning import Plan, labels
+from ._tables import reading
+from .planning import Plan, request
 
 __all__ = [
     "ACTIVE",
@@ -95,7 +95,7 @@ def pi_ticks(axis: mpl.axis.Axis, parts: int) -> None:
     >>> ax.xaxis.get_major_formatter()(3 * np.pi / 4)
     '3π/4'
     """
-    parts = inputs.whole_number(parts, "parts")
+    parts = reading.whole_number(parts, "parts")
 
     def label(value: float, _: int | None) -> str:
         steps = round(value * parts / np.pi)
@@ -148,10 +148,10 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
     columns, n = plan._columns, len(plan._columns)
     places, axes = columns.coordinates, columns.axes
     if coordinates is not None:
-        axes = labels.axis_names(coordinates)
-        places = labels.per_column(coordinates, "coordinates", columns.labels, axis=0)
-        places = inputs.coordinates(places, "coordinates")
-    names = columns.labels if names is None else labels.read_names(names, columns.labels)
+        axes = request.axis_names(coordinates)
+        places = request.per_column(coordinates, "coordinates", columns.labels, axis=0)
+        places = reading.coordinates(places, "coordinates")
+    names = columns.labels if names is None else request.read_names(names, columns.labels)
     for argument, value in (("coordinates", places), ("names", names)):
         if value is not None and len(value) != n:
             raise ValueError(

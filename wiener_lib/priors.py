@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as inputs
 from ._core.bases import basis_source
 from ._core.covariances import Kernel
-from ._core.locations import Domain
+from ._core.locations import MAX_POINTS, as_rows, refuse_large, refuse_many
 from ._core.rounding import SAME_VALUE, Array
 from ._core.sources import EnsembleSource
 from ._core.weights import ErrorWeights
-from ._labels import row_labels
+from ._tables import reading
+from ._tables.domain import Domain, basis_rows, call_basis, call_kernel
+from ._tables.labels import row_labels
 from .functionals import Functionals
 
 
@@ -36,6 +38,7 @@ class Prior:
     """The positive eigenvalues of R in decreasing order (Eq. 31); there are rank R of them."""
     _source: EnsembleSource
     _weights: ErrorWeights
+    _domain: Domain
 
     def __post_init__(self) -> None:
         self.eigenvalues.flags.writeable = False
@@ -44,7 +47,7 @@ class Prior:
         return f"Prior({len(self.eigenvalues)} modes, tr R = {self.eigenvalues.sum():.6g})"
 
     @classmethod
-    def from_basis(cls, basis: inputs.Basis | ArrayLike, R: ArrayLike) -> Prior:
+    def from_basis(cls, basis: reading.Basis | ArrayLike, R: ArrayLike) -> Prior:
         r"""The ensemble :math:`f = \sum_j c_j b_j` with :math:`R = E[c c^T]`.
 
         Parameters
@@ -77,23 +80,28 @@ class Prior:
         >>> wl.Prior.from_basis(np.eye(2), [[2, 1], [1, 2]]).eigenvalues
         array([3., 1.])
         """
-        moments = inputs.real_array(R, "R")
+        moments = reading.real_array(R, "R")
         if moments.size == 0 or moments.shape not in (moments.shape[:1], moments.shape[:1] * 2):
             raise ValueError(f"R has shape {moments.shape}. Pass an (N, N) matrix or its diagonal.")
         if moments.ndim == 0:
             raise ValueError("R is a single number. Pass one variance per basis function.")
-        if len(moments) > inputs.MAX_POINTS:
+        if len(moments) > MAX_POINTS:
             raise ValueError(
                 f"R is for {len(moments):,} basis functions, and the limit is "
-                f"{inputs.MAX_POINTS:,} because a square matrix of that size is factored. "
+                f"{MAX_POINTS:,} because a square matrix of that size is factored. "
                 "Keep the leading ones."
             )
+        if callable(basis):
+            basis, domain = partial(call_basis, basis, len(moments)), Domain()
+        else:
+            basis = basis_rows(basis, len(moments))
+            domain = Domain(rows=len(basis), default=np.arange(len(basis)))
         source, weights = basis_source(basis, np.diag(moments) if moments.ndim == 1 else moments)
-        return cls(weights.values, source, weights)
+        return cls(weights.values, source, weights, domain)
 
     @classmethod
     def from_covariance(
-        cls, kernel: inputs.Kernel, points: ArrayLike, *, weights: ArrayLike | None = None
+        cls, kernel: reading.Kernel, points: ArrayLike, *, weights: ArrayLike | None = None
     ) -> Prior:
         r"""The ensemble with :math:`E[f(a) f(b)]` = kernel(a, b), its error measured at `points`.
 
@@ -132,20 +140,20 @@ class Prior:
                 "kernel must be a function kernel(a, b). For a covariance matrix C, "
                 "use Prior.from_basis(np.eye(len(C)), C)."
             )
-        grid = inputs.coordinates(points, "points")
+        grid = reading.coordinates(points, "points")
         count = len(grid)
         if count == 0:
             raise ValueError("points is empty. Pass the locations at which the error counts.")
-        inputs.refuse_many(count, "points")
+        refuse_many(count, "points")
         mass = np.full(count, 1 / count) if weights is None else weights
-        mass = inputs.real_array(mass, "weights")
+        mass = reading.real_array(mass, "weights")
         mass = mass[:, 0] if mass.shape == (count, 1) else mass
         if mass.shape != (count,) or (mass < 0).any() or not mass.any():
             raise ValueError(
                 f"weights must be {count} numbers, one per point, with none negative and not all "
                 f"zero. Got shape {mass.shape} with least value {mass.min(initial=np.inf):g}."
             )
-        first = inputs.columns(grid)[:1]
+        first = as_rows(grid)[:1]
         if hasattr(kernel, "diag") and not np.allclose(
             kernel.diag(first), kernel(first, first), rtol=SAME_VALUE, atol=0
         ):
@@ -154,8 +162,8 @@ class Prior:
                 "Remove that term, and pass its level as noise= to learn or select."
             )
         domain = Domain(default=grid, default_labels=row_labels(points)).having_seen(points, grid)
-        source, error_weights = Kernel(kernel, domain).over(grid, mass)
-        return cls(error_weights.values, source, error_weights)
+        source, error_weights = Kernel(partial(call_kernel, kernel)).over(grid, mass)
+        return cls(error_weights.values, source, error_weights, domain)
 
     def eigenfunctions(self, t: ArrayLike | Functionals) -> Array:
         r"""The values :math:`\varphi_n(t_i)` of Eq. 31.
@@ -176,8 +184,8 @@ class Prior:
         array([[0., 1.],
                [1., 0.]])
         """
-        source, weights = unpack(self)
-        modes = source.modes(source.domain.read(t, "t"))
+        source, weights = source_and_weights(self)
+        modes = source.modes(self._domain.read(t, "t"))
         if weights.directions is None:
             return modes
         return weights.turn(modes * source.scales) / np.sqrt(self.eigenvalues)
@@ -205,15 +213,17 @@ class Prior:
         >>> wl.Prior.from_basis(wl.spaces.sines([1, 2]), [4, 1]).sample([0.1, 0.2, 0.3], 5).shape
         (5, 3)
         """
-        source, weights = unpack(self)
-        sites, n = source.at(source.domain.read(t, "t")), inputs.whole_number(n, "n", least=0)
-        inputs.refuse_large(n, max(len(sites), len(self.eigenvalues)), "n")
-        rng = np.random.default_rng(inputs.whole_number(seed, "seed", least=0))
+        source, weights = source_and_weights(self)
+        sites, n = source.at(self._domain.read(t, "t")), reading.whole_number(n, "n", least=0)
+        refuse_large(n, max(len(sites), len(self.eigenvalues)), "n")
+        rng = np.random.default_rng(reading.whole_number(seed, "seed", least=0))
         z = rng.standard_normal((n, len(self.eigenvalues)))
         return source.draw_remainder(sites, n, rng) + z @ weights.turn(sites.T).T
 
 
-def unpack(prior: Prior, target: Functionals | None = None) -> tuple[EnsembleSource, ErrorWeights]:
+def source_and_weights(
+    prior: Prior, target: Functionals | None = None
+) -> tuple[EnsembleSource, ErrorWeights]:
     """Check a user's prior and target, and return the source and the weights of the error."""
     if not isinstance(prior, Prior):
         raise TypeError(
@@ -229,4 +239,4 @@ def unpack(prior: Prior, target: Functionals | None = None) -> tuple[EnsembleSou
         )
     if not target.weights.any():
         raise ValueError("target has no weight other than zero. Give it something to estimate.")
-    return prior._source.aim(prior._source.domain.read(target, "target"))
+    return prior._source.aim(prior._domain.read(target, "target"))

@@ -14,9 +14,10 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
-from . import _inputs as inputs
-from ._inputs import Array, Kernel
-from .priors import Prior, unpack
+from ._core.locations import refuse_large, refuse_many
+from ._tables import reading
+from ._tables.reading import Array, Kernel
+from .priors import Prior, source_and_weights
 
 __all__ = ["kernel_sections", "paley_wiener", "polynomials", "sines", "trigonometric"]
 
@@ -58,7 +59,7 @@ def paley_wiener(sigma: float, indices: ArrayLike) -> Callable[[ArrayLike], Arra
     >>> wl.spaces.paley_wiener(np.pi, [0, 1, 2])([0.5]).round(3)
     array([[ 0.637,  0.637, -0.212]])
     """
-    rate = inputs.number(sigma, "sigma", positive=True) / np.pi
+    rate = reading.number(sigma, "sigma", positive=True) / np.pi
     return partial(_sinc_translates, rate, _distinct_whole(indices, "indices"))
 
 
@@ -77,7 +78,7 @@ def trigonometric(degree: int) -> Callable[[ArrayLike], Array]:
     >>> wl.spaces.trigonometric(1)([0.0]).round(3)
     array([[1.   , 1.414, 0.   ]])
     """
-    return partial(_waves, inputs.whole_number(degree, "degree", least=0))
+    return partial(_waves, reading.whole_number(degree, "degree", least=0))
 
 
 def polynomials(bounds: ArrayLike, degree: int) -> Callable[[ArrayLike], Array]:
@@ -142,10 +143,10 @@ def kernel_sections(kernel: Kernel, centres: ArrayLike) -> Callable[[ArrayLike],
     >>> basis([0.5]).shape
     (1, 3)
     """
-    points = inputs.coordinates(centres, "centres")
+    points = reading.coordinates(centres, "centres")
     if len(points) == 0:
         raise ValueError("centres is empty. Pass at least one location.")
-    inputs.refuse_many(len(points), "centres")
+    refuse_many(len(points), "centres")
     gram = Prior.from_covariance(kernel, centres, weights=np.ones(len(points)))
     return partial(_sections, gram)
 
@@ -181,18 +182,18 @@ def _legendre_products(box: Array, powers: Array, x: ArrayLike) -> Array:
 
 
 def _sections(gram: Prior, x: ArrayLike) -> Array:
-    source, _ = unpack(gram)
-    return source.at(source.domain.read(x, "x")).T
+    source, _ = source_and_weights(gram)
+    return source.at(gram._domain.read(x, "x")).T
 
 
 def _column(x: ArrayLike, functions: int) -> Array:
-    locations = inputs.coordinates(x, "x", 1)
-    inputs.refuse_large(max(len(locations), 1), functions, "The basis at x")
+    locations = reading.coordinates(x, "x", 1)
+    refuse_large(max(len(locations), 1), functions, "The basis at x")
     return locations[:, None]
 
 
 def _distinct_whole(value: ArrayLike, name: str) -> Array:
-    array = inputs.coordinates(value, name, 1)
+    array = reading.coordinates(value, name, 1)
     if len(array) == 0 or (array != np.round(array)).any() or len(np.unique(array)) < len(array):
         raise ValueError(
             f"{name} must be one or more distinct whole numbers, or the functions are not "

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import wiener_lib as wl
-from wiener_lib import Prior, _inputs, spaces
+from wiener_lib import Prior, spaces
+from wiener_lib._core import locations
 
 GAUSSIAN, TOO_MANY, MILLION = wl.kernels.gaussian(), np.arange(5001.0), np.zeros(1_000_000)
 SINES = Prior.from_basis(spaces.sines(range(1, 502)), np.ones(501))
@@ -55,7 +56,7 @@ def test_other_arrays(documented, call):
 
 
 def test_the_limit_itself_is_allowed(monkeypatch):
-    monkeypatch.setattr(_inputs, "MAX_POINTS", 4)
-    monkeypatch.setattr(_inputs, "MAX_ENTRIES", 16)
+    monkeypatch.setattr(locations, "MAX_POINTS", 4)
+    monkeypatch.setattr(locations, "MAX_ENTRIES", 16)
     assert len(Prior.from_covariance(GAUSSIAN, range(4)).eigenvalues) == 4
     assert Prior.from_basis(np.eye(4), np.ones(4)).sample(range(4), 4).shape == (4, 4)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _inputs as inputs
-from .locations import Domain, Where, measure, points_of
+from .locations import Where, blocks, measure, points_of
 from .rounding import (
     BASIS_RESOLUTION,
     LOCATION_RESOLUTION,
@@ -57,15 +57,6 @@ class Basis(EnsembleSource):
     def _sizes(self, sites: Sites) -> tuple[Array, float, float]:
         """The basis's norm at each site, its largest norm, and the largest standard deviation."""
 
-    def _checked(self, rows: Any, length: int | None = None) -> Array:
-        array, count = inputs.real_array(rows, "basis"), len(self._vectors)
-        if array.shape[1:] != (count,) or len(array) != (length or max(len(array), 1)):
-            raise ValueError(
-                f"basis gives shape {array.shape}, but R is for {count} functions. It needs "
-                f"a row per location and a column per function: ({length or 'n'}, {count})."
-            )
-        return array
-
     def modes(self, where: Where) -> Array:
         return measure(self._modes_at, where, len(self.scales), len(self._vectors))
 
@@ -97,7 +88,7 @@ class Basis(EnsembleSource):
         def newest(posterior: Posterior, vector: Array) -> tuple[Array, Array]:
             V, (loading, product) = posterior.V, np.empty((2, len(sites)))
             last, unexplained = self.scales * V[:, -1], self.scales * (vector - V @ (vector @ V))
-            for block in inputs.blocks(*sites.modes.shape):  # the second product finds it in cache
+            for block in blocks(*sites.modes.shape):  # the second product finds it in cache
                 rows = sites.modes[block]
                 loading[block], product[block] = rows @ last, rows @ unexplained
             return loading, product
@@ -141,10 +132,8 @@ def _project(rows: Array, posterior: Posterior) -> Explained:
 class BasisTable(Basis):
     """A basis known at the rows of an array."""
 
-    def __init__(self, table: Any, moments: Spectrum) -> None:
+    def __init__(self, rows: Array, moments: Spectrum) -> None:
         super().__init__(moments)
-        rows = self._checked(table)
-        self.domain = Domain(rows=len(rows), default=np.arange(len(rows)))
         self._table = rows @ self._vectors
         self._norms = np.sqrt(np.einsum("ij,ij,j->i", rows, rows, moments.units[:, 0] ** 2))
         self._variance = np.einsum("ij,ij,j->i", self._table, self._table, moments.values)
@@ -169,14 +158,12 @@ class BasisTable(Basis):
 class BasisFunction(Basis):
     """A basis that can be evaluated anywhere."""
 
-    domain = Domain()
-
-    def __init__(self, function: inputs.Basis, moments: Spectrum) -> None:
+    def __init__(self, function: Callable[[Array], Array], moments: Spectrum) -> None:
         super().__init__(moments)
         self._function = function
 
     def _modes_at(self, points: Array) -> Array:
-        return self._checked(self._function(points.copy()), len(points)) @ self._vectors
+        return self._function(points) @ self._vectors
 
     def _sizes(self, sites: Sites) -> tuple[Array, float, float]:
         points = points_of(sites.where)

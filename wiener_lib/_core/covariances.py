@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import _inputs as inputs
-from ..functionals import Functionals
-from .locations import Domain, Where, measure
+from .locations import MAX_POINTS, Sums, Where, measure, refuse_large, refuse_many
 from .rounding import (
     BASIS_RESOLUTION,
     DIFFERENCE_ERROR_RESOLUTION,
@@ -72,8 +71,8 @@ class Covariances(Source):
 class Kernel(Covariances, EnsembleSource):
     """A covariance function. Its components are the principal axes of what is to be estimated."""
 
-    def __init__(self, function: inputs.Kernel, domain: Domain) -> None:
-        self._function, self.domain = function, domain
+    def __init__(self, function: Callable[[Array, Array], Array]) -> None:
+        self._function = function
         self._precision, self._largest_std = EPS, 0.0
 
     def over(self, points: Array, mass: Array) -> tuple[Kernel, ErrorWeights]:
@@ -86,16 +85,15 @@ class Kernel(Covariances, EnsembleSource):
         )
         # Errors of relative size e in the kernel move these eigenvalues by about e * sensitivity.
         sensitivity = values.sum() / np.sqrt(len(points))
-        first = inputs.columns(points)[:1]
-        if np.asarray(self._function(first.copy(), first.copy())).dtype == np.float32:
+        if self._function(points[:1], points[:1]).dtype == np.float32:
             source._precision = float(np.finfo(np.float32).eps)
         if level > len(points) * EPS * values.max(initial=0):  # the kernel's rounding is coarser
             source._precision = max(source._precision, level / sensitivity)
         return source._with_axes(points, root[:, None] * vectors, values, sensitivity, level)
 
     def aim(self, target: Where) -> tuple[EnsembleSource, ErrorWeights]:
-        assert isinstance(target, Functionals)
-        inputs.refuse_many(len(target), "target")
+        assert isinstance(target, Sums)
+        refuse_many(len(target), "target")
         gram = self.covariance(target, target)
         values, vectors = np.linalg.eigh((gram + gram.T) / 2)
         # A weighted sum may cancel, so its rounding follows the size of its terms.
@@ -121,20 +119,12 @@ class Kernel(Covariances, EnsembleSource):
     def _evaluate(self, a: Array, b: Array) -> Array:
         if len(a) == 0 or len(b) == 0:
             return np.zeros((len(a), len(b)))
-        result = self._function(inputs.columns(a).copy(), inputs.columns(b).copy())
-        matrix = inputs.real_array(result, "kernel's result")
-        if matrix.shape != (len(a), len(b)):
-            raise ValueError(
-                f"kernel returned shape {matrix.shape} for {len(a)} and {len(b)} locations. It "
-                "gets (n, d) and (n', d) arrays and must return (n, n'): in one dimension, use "
-                "a - b.T."
-            )
-        return matrix
+        return self._function(a, b).astype(float, copy=False)
 
     def covariance(self, a: Where, b: Where) -> Array:
-        if isinstance(a, Functionals):
+        if isinstance(a, Sums):
             return measure(partial(self.covariance, b=b), a, len(b), len(b))
-        if isinstance(b, Functionals):
+        if isinstance(b, Sums):
             return measure(partial(self._evaluate, b=a), b, len(a), len(a)).T
         return self._evaluate(a, b)
 
@@ -145,8 +135,8 @@ class Kernel(Covariances, EnsembleSource):
         return measure(at_points, where, len(self.scales), len(self._points))
 
     def variance(self, sites: Sites) -> Array:
-        if isinstance(rows := sites.where, Functionals):
-            inputs.refuse_large(len(rows.points), len(rows.points), "The kernel at the points")
+        if isinstance(rows := sites.where, Sums):
+            refuse_large(len(rows.points), len(rows.points), "The kernel at the points")
             return np.einsum("ij,ij->i", self.covariance(rows, rows.points), rows.weights)
         parts = np.array_split(rows, 1 + len(rows) // DIAGONAL_BLOCK)
         return np.concatenate([np.diag(self._evaluate(part, part)) for part in parts])
@@ -154,7 +144,7 @@ class Kernel(Covariances, EnsembleSource):
     def _largest_variance(self, sites: Sites) -> float:
         """Among the sites in their own units, and the terms that they are summed from."""
         largest = (sites.variance / sites.units**2).max(initial=0)
-        if isinstance(sites.where, Functionals):
+        if isinstance(sites.where, Sums):
             largest = max(largest, self.at(sites.where.points).variance.max())
         return float(largest)
 
@@ -194,16 +184,16 @@ class Kernel(Covariances, EnsembleSource):
             )
 
     def draw_remainder(self, sites: Sites, count: int, rng: np.random.Generator) -> Array:
-        inputs.refuse_many(len(sites), "t")
+        refuse_many(len(sites), "t")
         # Smallest first: the order decides which functions a seed gives.
         root = self.root(sites)[:, len(self.scales) :][:, ::-1] * sites.units[:, None]
         return rng.standard_normal((count, root.shape[1])) @ root.T
 
     def for_search(self, sites: Sites, m: int) -> Sites:
-        inputs.refuse_large(len(sites), m, "m points among these candidates")
-        if not isinstance(sites.where, Functionals) or len(sites) > inputs.MAX_POINTS:
+        refuse_large(len(sites), m, "m points among these candidates")
+        if not isinstance(sites.where, Sums) or len(sites) > MAX_POINTS:
             return sites
-        # A covariance of two Functionals is a long sum, so find them all once.
+        # A covariance of two Sums is a long sum, so find them all once.
         gram = self.covariance(sites.where, sites.where)
         least = self._least_std(sites[:1]) * sites.units  # what a lone sample resolves
         source = CovarianceMatrix(gram, sites.modes, self.scales, least)
@@ -221,7 +211,7 @@ class CovarianceMatrix(Covariances):
         least_std: Array | None = None,
     ) -> None:
         """Without `modes` there are no components: samples can be learned from but not scored."""
-        self._matrix, self.domain = matrix, Domain(rows=len(matrix))
+        self._matrix = matrix
         self._modes = matrix[:, :0] if modes is None else modes
         self.scales = np.empty(0) if scales is None else scales
         self._least_std = np.zeros(len(matrix)) if least_std is None else least_std

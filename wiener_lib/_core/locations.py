@@ -1,87 +1,48 @@
-"""Where a prior may be sampled, and one way to handle points and Functionals alike."""
+"""One way to handle points and weighted sums of them alike, and how many there may be."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from .. import _inputs as inputs
-from .._labels import Labels, following
-from ..functionals import Functionals
 from .rounding import Array
 
-Where = Array | Functionals
+# The most points for which a square matrix is ever formed.
+MAX_POINTS = 5_000
+# The most entries in an array whose size follows from the arguments (4 GB).
+MAX_ENTRIES = 500_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Domain:
-    """What a prior's locations look like, as far as that is known."""
+class Sums:
+    """Measurements that each read a weighted sum of the function's values at some points."""
 
-    rows: int | None = None  # if they are the row numbers of a table
-    dimension: int | None = None
-    labels: tuple[str, ...] | None = None  # of the coordinates
-    default: Array | None = None  # the candidates, if the user names none
-    default_labels: Labels = None  # of those candidates
+    points: Array
+    weights: Array  # a row per measurement and a column per point
 
-    def read(self, value: Any, name: str) -> Where:
-        """Check a user's locations or Functionals."""
-        if not isinstance(value, Functionals):
-            return self.points(value, name)
-        checked = copy(value)
-        checked.points = self._in_order(self.points(value.points, f"{name}.points"), value, name)
-        return checked
+    def __len__(self) -> int:
+        return len(self.weights)
 
-    def points(self, value: Any, name: str) -> Array:
-        """Check a user's locations."""
-        if self.rows is not None:
-            return inputs.indices(value, name, self.rows)
-        return self._in_order(inputs.coordinates(value, name, self.dimension), value, name)
-
-    def box(self, bounds: Any) -> Array:
-        """Check a user's bounds, which may be labelled with the coordinates down or across."""
-        if set(self.labels or ()) & set(inputs.column_labels(bounds) or ()):
-            bounds = np.transpose(following(bounds, "bounds", self.labels, "the coordinates"))
-        pairs = following(bounds, "bounds", self.labels, "the coordinates", axis=0)
-        return inputs.box(pairs, self.dimension)
-
-    def having_seen(self, value: Any, where: Where) -> Domain:
-        """The domain once `value` was read as `where`, which later locations must match."""
-        points = inputs.columns(points_of(where))
-        if len(points) == 0:
-            return self
-        return replace(self, dimension=points.shape[1], labels=self.labels or _labels(value))
-
-    def _in_order(self, points: Array, value: Any, name: str) -> Array:
-        """Put labelled coordinates in the domain's order. Unrelated labels leave them as given."""
-        given, known = _labels(value), self.labels
-        if given is None or known is None or points.ndim == 1:
-            return points
-        if all(label == own or label not in known for label, own in zip(given, known, strict=True)):
-            return points
-        if sorted(given) != sorted(set(known)):
-            raise ValueError(
-                f"{name} has the columns {list(given)}, but earlier locations had {list(known)}. "
-                "Use the same names, or pass an array in that order."
-            )
-        return points[:, [given.index(label) for label in known]]
+    def __getitem__(self, rows: Any) -> Self:
+        chosen = copy(self)
+        numbers = rows if isinstance(rows, slice) else np.ravel(np.arange(len(self))[rows])
+        chosen.weights = self.weights[numbers]
+        return chosen
 
 
-def _labels(value: Any) -> tuple[str, ...] | None:
-    return value._labels if isinstance(value, Functionals) else inputs.column_labels(value)
+Where = Array | Sums
 
 
 def points_of(where: Where) -> Array:
     """The locations at which the function is read."""
-    return where.points if isinstance(where, Functionals) else where
+    return where.points if isinstance(where, Sums) else where
 
 
 def units_of(where: Where) -> Array:
     """The size of each measurement's weights, against which its rounding is judged."""
-    if not isinstance(where, Functionals):
+    if not isinstance(where, Sums):
         return np.ones(len(where))
     norms = np.linalg.norm(where.weights, axis=1)
     return np.where(norms > 0, norms, 1)
@@ -92,13 +53,42 @@ def measure(function: Callable[[Array], Array], where: Where, width: int, work: 
 
     `work` is how many numbers the function handles for each point.
     """
-    inputs.refuse_large(len(where), width, "The prior at these locations")
+    refuse_large(len(where), width, "The prior at these locations")
     values = np.zeros((len(where), width))
-    if isinstance(where, Functionals):
+    if isinstance(where, Sums):
         used = np.flatnonzero(where.weights.any(axis=0))
-        for block in inputs.blocks(len(used), work):
+        for block in blocks(len(used), work):
             values += where.weights[:, used[block]] @ function(where.points[used[block]])
     else:
-        for block in inputs.blocks(len(where), work):
+        for block in blocks(len(where), work):
             values[block] = function(where[block])
     return values
+
+
+def as_rows(locations: Array) -> Array:
+    """View locations as (n, d), in one dimension too."""
+    return locations[:, None] if locations.ndim == 1 else locations
+
+
+def refuse_many(count: int, name: str) -> None:
+    """Refuse a set of points whose square matrix would be too large."""
+    if count > MAX_POINTS:
+        raise ValueError(
+            f"{name} has {count:,} points, and the limit is {MAX_POINTS:,} because a square "
+            "matrix of that size is factored. Use fewer points, such as a coarser grid."
+        )
+
+
+def refuse_large(rows: int, width: int, name: str) -> None:
+    """Refuse an array that would be too large, before it is allocated."""
+    if rows * width > MAX_ENTRIES:
+        raise ValueError(
+            f"{name} would need a {rows:,} x {width:,} array, and the limit is "
+            f"{MAX_ENTRIES:,} entries. Use fewer locations, or work in batches."
+        )
+
+
+def blocks(count: int, width: int) -> Iterator[slice]:
+    """Split `count` rows of `width` numbers into slices that fit in a processor's cache."""
+    step = max(256, 2**16 // max(width, 1))
+    return (slice(start, start + step) for start in range(0, count, step))

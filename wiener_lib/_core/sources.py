@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .locations import Domain, Where, units_of
+from .locations import Where, units_of
 from .rounding import Array
 from .weights import ErrorWeights
 
@@ -26,7 +26,7 @@ Follower = Callable[["Posterior", Array], tuple[Array, Array]]
 
 
 class Sites:
-    """Some locations or Functionals, with what their source says of them, computed once."""
+    """Some locations or Sums, with what their source says of them, computed once."""
 
     def __init__(self, source: Source, where: Where) -> None:
         self.source, self.where = source, where
@@ -72,7 +72,6 @@ class Explained(NamedTuple):
 class Source(ABC):
     """Turns locations, or any linear measurements, into what conditioning needs."""
 
-    domain: Domain
     scales: Array  # one per component
     error_resolution: float  # the fraction of tr R under which a bound on J is not trusted
 

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _inputs as inputs
+from .._core.locations import as_rows
 from .._core.rounding import Array
-from . import labels
+from .._tables.labels import describe
 
 MIN_ROWS = 6
 LEAST_VALUES = 10  # a column with gaps needs this many values to be learned from
-MAX_CELLS_WITH_GAPS = 10_000_000
-MAX_COLUMNS_WITH_GAPS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +40,7 @@ class Columns:
         """The coordinates, moved into a box with a diagonal of 1."""
         if self.coordinates is None:
             return None
-        places = inputs.columns(self.coordinates)
+        places = as_rows(self.coordinates)
         return (places - places.min(axis=0)) / (np.linalg.norm(np.ptp(places, axis=0)) or 1)
 
     def scaled(self, values: Array, columns: Array | slice = slice(None)) -> Array:
@@ -50,41 +48,7 @@ class Columns:
         return (values - self.low[columns]) / self.unit
 
     def describe(self, column: int) -> str:
-        return labels.describe("column", column, self.labels)
-
-
-def read_columns(history: labels.Labelled, coordinates: Any) -> Columns:
-    """Find the columns that can be learned from, and check their coordinates."""
-    table, n = history.values, history.values.shape[1]
-    present = ~np.isnan(table)
-    counts, rows = present.sum(axis=0), int(present.any(axis=1).sum())
-    refuse_few_rows(rows)
-    usable = counts >= min(LEAST_VALUES, rows)
-    if not usable.any():
-        raise ValueError(
-            f"history has no column that is complete or has {LEAST_VALUES} values, so there is "
-            "nothing to learn from. Add rows, or drop the rows that have gaps."
-        )
-    width = int(usable.sum())
-    too_large = rows * width > MAX_CELLS_WITH_GAPS or width > MAX_COLUMNS_WITH_GAPS
-    if too_large and (counts[usable] < rows).any():
-        raise ValueError(
-            f"history has gaps in a table of {rows:,} x {width:,}, and with gaps the limit is "
-            f"{MAX_CELLS_WITH_GAPS:,} cells and {MAX_COLUMNS_WITH_GAPS:,} columns. Use fewer rows "
-            "or a coarser grid, or leave out the rows or columns that have gaps."
-        )
-    axes = labels.axis_names(coordinates)
-    if coordinates is not None:
-        given = labels.per_column(coordinates, "coordinates", history.columns, axis=0)
-        coordinates = inputs.coordinates(given, "coordinates")
-        if len(coordinates) != n:
-            raise ValueError(
-                f"coordinates has shape {given.shape}, but history has {n} columns. "
-                f"Pass one location per column: ({n},) or ({n}, d)."
-            )
-    low, high = (np.where(usable, extreme.reduce(table), np.nan) for extreme in (np.fmin, np.fmax))
-    names = None if history.columns is None else list(history.columns)
-    return Columns(names, coordinates, low, high, axes)
+        return describe("column", column, self.labels)
 
 
 def refuse_few_rows(found: int) -> None:

@@ -9,13 +9,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .._core.rounding import LEAST_NOISE, Array, row_squares
-from .._progress import Report
 from .columns import different_columns
 from .gaps import fill
 
 FILL_LENGTH = 1 / 8  # of the kernel that EM shrinks towards
 FILL_LENGTH_WITHOUT_PLACES = 1 / 2
-STRIP = 2**15  # numbers of R made at once; inputs.blocks takes too many rows to save memory
+STRIP = 2**15  # numbers of R made at once; blocks takes too many rows to save memory
 
 
 class Setting(NamedTuple):
@@ -123,7 +122,7 @@ def _unlikeness(correlation: Array) -> Array:
     return np.sqrt(np.maximum(1 - correlation, 0))
 
 
-def moments(rows: Array, places: Array | None, least: int, report: Report) -> tuple[Moments, Array]:
+def moments(rows: Array, places: Array | None, least: int) -> tuple[Moments, Array]:
     """Summarise some rows, in the columns with at least `least` values; and impute their gaps."""
     known = np.count_nonzero(~np.isnan(rows), axis=0) >= min(least, len(rows))
     source, originals = different_columns(rows, known)
@@ -141,7 +140,7 @@ def moments(rows: Array, places: Array | None, least: int, report: Report) -> tu
 
     gaps, doubt = np.isnan(table).sum(axis=0), np.zeros(len(originals))
     if gaps.any():
-        filled, uncertainty = fill(table, kernel, report)
+        filled, uncertainty = fill(table, kernel)
         error = np.sqrt(row_squares(uncertainty.T) / np.maximum(gaps, 1))  # of one filled cell
         doubt = (std * error) ** 2 * (1 / (len(rows) - gaps) - 1 / len(rows))
         # An imputed cell is drawn about its estimate, so that it varies as a measured one does.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.rounding import LEAST_LEVERAGE_GAP, LEAST_SHRINKAGE, Array
-from .._progress import Report
+from .._progress import report
 
 BATCH = 2**18  # the most numbers in an array that holds a matrix for each row
 EM_COLUMNS = 150  # a wider table is dealt into parts, so that EM's time grows in step with n
@@ -45,9 +45,7 @@ def condition_gaps(precision: Array, table: Array, width: int = 0) -> Iterator[G
             yield Gaps(rows, columns, mean[:, :, 0], root)
 
 
-def fill(
-    table: Array, kernel: Callable[[Array, Array], Array], report: Report
-) -> tuple[Array, Array]:
+def fill(table: Array, kernel: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
     """Fill the gaps of standardised columns by EM, and say how uncertain that leaves them.
 
     `kernel` turns some columns' positions and correlations into a smooth correlation. The result

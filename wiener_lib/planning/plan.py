@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _inputs as inputs
+from .._core.locations import refuse_large
 from .._core.rounding import Array
-from .._labels import Labels, warn
-from . import labels, storage
+from .._tables.labels import Labels, describe, warn
+from .._tables.reading import Table
+from . import storage
 from .columns import Columns
 from .legacy import OldModel, migrate
 from .model import Model
+from .request import read_readings
 
 
 class Reconstruction(tuple[Array, Array]):
@@ -68,7 +70,7 @@ class Reconstruction(tuple[Array, Array]):
         >>> plan.reconstruct(spectra[40:45, plan.points]).to_frame()["mean"].shape
         (5, 10)
         """
-        return labels.to_frame(self.mean, self.std, *self._labels)
+        return _to_frame(self.mean, self.std, *self._labels)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -187,9 +189,9 @@ class Plan:
         (43, 100) 0.96
         """
         columns, n = self._columns, len(self._columns)
-        table = labels.read_readings(readings, self.points, columns.labels, n)
+        table = read_readings(readings, self.points, columns.labels, n)
         rows = np.atleast_2d(table.values)
-        inputs.refuse_large(len(rows), 4 * n, "readings")
+        refuse_large(len(rows), 4 * n, "readings")
         mean, std, unusual, impossible = self._model.estimate(rows, self.points, columns)
         if impossible.any():
             self._warn_of(impossible, rows, table)
@@ -204,13 +206,13 @@ class Plan:
         result._labels = table.rows, columns.labels
         return result
 
-    def _warn_of(self, impossible: Array, rows: Array, table: labels.Labelled) -> None:
+    def _warn_of(self, impossible: Array, rows: Array, table: Table) -> None:
         found = []
         for slot in np.flatnonzero(impossible.any(axis=0)):
             first, *later = np.flatnonzero(impossible[:, slot])
             text = f"{rows[first, slot]:g} at {self._columns.describe(self.points[slot])}"
             if table.values.ndim == 2:
-                text += f" in {labels.describe('row', first, table.rows)}"
+                text += f" in {describe('row', first, table.rows)}"
             found.append(text + f" and {len(later):,} later" * bool(later))
         warn(
             f"readings has values that the history makes impossible: {'; '.join(found)}. They "
@@ -260,3 +262,16 @@ def load_plan(path: str | PathLike[str]) -> Plan:
     True
     """
     return storage.read(path, Plan)
+
+
+def _to_frame(mean: Array, std: Array, rows: Labels, columns: Labels) -> Any:
+    """One pandas DataFrame, whose ["mean"] and ["std"] have these rows and columns."""
+    import pandas as pd
+
+    index, header = (
+        labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels)
+        for labels in (rows, columns)
+    )
+    parts = {"mean": mean, "std": std}
+    frames = {key: pd.DataFrame(np.atleast_2d(part), index, header) for key, part in parts.items()}
+    return pd.concat(frames, axis=1)

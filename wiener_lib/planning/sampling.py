@@ -3,19 +3,27 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _inputs as inputs
 from .._core.rounding import Array, row_squares
-from .._progress import Report, progress_bar
-from . import labels
+from .._progress import progress_bar, report
+from .._tables import reading
+from .._tables.screening import screen
 from .calibration import calibrate
-from .columns import LEAST_VALUES, Columns, read_columns
+from .columns import LEAST_VALUES, Columns
 from .covariance import moments
 from .folds import LEAST_VALUES_IN_FOLD, Fold, fold_pool_size, split, target_values
 from .learner import make_learner
 from .model import Model
 from .plan import Plan
-from .screening import screen
-from .task import Task, read_costs, read_goal, read_noise, read_points
+from .request import (
+    read_columns,
+    read_costs,
+    read_goal,
+    read_groups,
+    read_history,
+    read_noise,
+    read_points,
+)
+from .task import Task
 from .tuning import best_setting
 from .validation import Trial, counts_to_try, error_figures, try_out
 
@@ -151,8 +159,8 @@ def plan_sampling(
     >>> wavelengths[plan.points].round()
     array([ 850.,  917.,  979., 1032.])
     """
-    seed = inputs.whole_number(seed, "seed", least=0)
-    table = labels.read_history(history)
+    seed = reading.whole_number(seed, "seed", least=0)
+    table = read_history(history)
     columns = read_columns(table, coordinates)
     m, kept, allowed = read_points(m, fixed, candidates, columns)
     limits = read_costs(costs, budget, spacing, m, allowed, columns)
@@ -163,13 +171,13 @@ def plan_sampling(
     data = columns.scaled(table.values)
     used = ~np.isnan(data).all(axis=1)
     if groups is not None:
-        groups = labels.read_groups(groups, table.rows, len(data))[used]
+        groups = read_groups(groups, table.rows, len(data))[used]
     data = data[used]
     scorable = task.scorable(data)
     splits = split(data, groups, [task.has_reading(data), *scorable.T], seed)
-    with progress_bar("plan_sampling", progress) as report:
+    with progress_bar("plan_sampling", progress):
         screen(table)
-        return _make_plan(data, scorable, splits, columns, task, target.ndim == 1, report)
+        return _make_plan(data, scorable, splits, columns, task, target.ndim == 1)
 
 
 def _make_plan(
@@ -179,23 +187,22 @@ def _make_plan(
     columns: Columns,
     task: Task,
     single_target: bool,
-    report: Report,
 ) -> Plan:
     places, unit, rng = columns.places, columns.unit, np.random.default_rng(task.seed)
-    whole, imputed = moments(data, places, LEAST_VALUES, report)
+    whole, imputed = moments(data, places, LEAST_VALUES)
     folds = []
     for number, (others, own) in enumerate(splits, 1):
         report(f"estimating R, fold {number} of {len(splits)}")
-        known = moments(data[others], places, LEAST_VALUES_IN_FOLD, report)[0]
+        known = moments(data[others], places, LEAST_VALUES_IN_FOLD)[0]
         errors = rng.standard_normal((len(own), task.m))
         targets = np.where(
             scorable[own], target_values(imputed[own], known.mean, task.target), np.nan
         )
         folds.append(Fold(known, data[own] - known.mean, errors, targets))
-    setting = best_setting(whole, folds, task, report)
+    setting = best_setting(whole, folds, task)
 
     pool, pooled = task.pooled(whole, POOL)
-    ranking = pool[pooled.choose(whole.subset(pool), setting, STARTS, report)]
+    ranking = pool[pooled.choose(whole.subset(pool), setting, STARTS)]
     points = np.concatenate([task.fixed, np.sort(ranking[len(task.fixed) :])])
     learner, left = make_learner(whole.family(points)(setting), task.noise, task.target)
 
@@ -204,7 +211,7 @@ def _make_plan(
     trials: list[Trial] = []
     while folds:  # a wide fold takes much memory, so let each go after use
         report(f"trying the plan, fold {len(trials) + 1} of {len(splits)}")
-        trials.append(try_out(folds.pop(0), setting, task, pool, pooled, counts, report))
+        trials.append(try_out(folds.pop(0), setting, task, pool, pooled, counts))
 
     spread = np.concatenate([row_squares(whole.factor), row_squares(task.target @ whole.factor)])
     spread *= (len(data) + 1) / (len(data) - 1)  # the mean is an estimate too

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from uuid import uuid4
 import numpy as np
 
 from .._core.rounding import Array
-from . import labels, legacy
+from . import legacy
 from .calibration import Bars, Tails
 from .columns import Columns
 from .learner import Learner
@@ -79,7 +80,7 @@ def _pack(value: Any, name: str, arrays: dict[str, Array]) -> Any:
         arrays[name] = value
         return {"array": name}
     if isinstance(value, list):
-        return {"labels": labels.to_json(value)}
+        return {"labels": to_json(value)}
     for kind, record in RECORDS.items():
         if isinstance(value, record):
             parts = {key: getattr(value, key) for key in record.__annotations__}
@@ -98,5 +99,33 @@ def _unpack(stored: Any, archive: Any) -> Any:
     if kind == "array":
         return archive[content]
     if kind == "labels":
-        return labels.from_json(content)
+        return from_json(content)
     return RECORDS[kind](**_unpack_all(content, archive))
+
+
+def to_json(label: Any) -> Any:
+    """A label, or a list of them, as JSON can hold it. An unusual kind is kept as its text."""
+    if isinstance(label, list):
+        return [to_json(item) for item in label]
+    if isinstance(label, tuple):
+        return {"tuple": to_json(list(label))}
+    if isinstance(label, date) and str(label) != "NaT":
+        return {"time" if isinstance(label, datetime) else "date": label.isoformat()}
+    label = label.item() if isinstance(label, np.number | np.bool_) else label
+    finite = isinstance(label, float) and np.isfinite(label)
+    return label if finite or label is None or isinstance(label, int) else str(label)
+
+
+def from_json(stored: Any) -> Any:
+    """Undo :func:`to_json`."""
+    if isinstance(stored, list):
+        return [from_json(item) for item in stored]
+    if not isinstance(stored, dict):
+        return stored
+    ((kind, content),) = stored.items()
+    readers: dict[str, Any] = {
+        "tuple": tuple,
+        "time": datetime.fromisoformat,
+        "date": date.fromisoformat,
+    }
+    return readers[kind](from_json(content))

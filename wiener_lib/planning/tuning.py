@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core.rounding import LEAST_NOISE, Array, first_best
-from .._progress import Report
+from .._progress import report
 from .covariance import Covariance, Moments, Setting
 from .folds import Fold, fold_pool_size
 from .gaps import condition_gaps
@@ -37,7 +37,7 @@ KINDS = [
 ]
 
 
-def best_setting(whole: Moments, folds: list[Fold], task: Task, report: Report) -> Setting:
+def best_setting(whole: Moments, folds: list[Fold], task: Task) -> Setting:
     """The setting that best predicts each fold, from pilot points chosen without that fold."""
     # The pilots ignore `fixed`, so that fixing a plan's own points gives its estimate of R again.
     pool, task = task.unfixed().pooled(whole, fold_pool_size(task.m))
@@ -46,7 +46,7 @@ def best_setting(whole: Moments, folds: list[Fold], task: Task, report: Report) 
         some = slice(None, None, -(-len(fold.rows) // TUNING_ROWS))
         known, rows = fold.known.subset(pool), fold.rows[some, pool]
         fold = Fold(known, rows, fold.errors[some], fold.targets[some])
-        points = task.readable_in(fold.rows).choose(fold.known, PILOT, 0, report)
+        points = task.readable_in(fold.rows).choose(fold.known, PILOT, 0)
         readings = fold.readings(points, task.noise)
         trials.append((fold.known.family(points), readings, fold.rows, np.isnan(fold.rows)))
     sizes = np.concatenate([task.squared_errors(np.nan_to_num(trial[2])) for trial in trials])

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.rounding import EPS, Array, row_squares
-from .._progress import Report
 from .covariance import Covariance, Moments, Setting
 from .folds import Fold
 from .learner import Learned, make_learner
@@ -37,13 +36,12 @@ def try_out(
     pool: Array,
     pooled: Task,
     counts: Array,
-    report: Report,
 ) -> Trial:
     """Choose the fold's points from a pool of the columns, and reconstruct its rows from them."""
     known, tested = fold.known.subset(pool), fold.rows[:, pool]
     if (aimed := ~np.isnan(fold.targets).all(axis=1)).any():
         tested = tested[aimed]  # a target is scored on these rows alone
-    chosen = pooled.readable_in(tested).choose(known, setting, 1, report)
+    chosen = pooled.readable_in(tested).choose(known, setting, 1)
     left = _target_variance_left(known, setting, chosen, pooled) + EPS**2
 
     points = pool[chosen]

@@ -1,16 +1,18 @@
 """Further points for a Gaussian process that scikit-learn has fitted."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _inputs as inputs
 from .._core.covariances import Kernel
-from .._core.locations import Domain
+from .._core.locations import as_rows, refuse_many
 from .._core.rounding import Array
 from .._progress import progress_bar
-from .limits import read_limits
+from .._tables import reading
+from .._tables.domain import Domain, call_kernel
+from .limits import Limits
 from .posing import COVER, cover, match_fixed
 from .problem import make_problem
 from .refinement import FIRST_ITERATIONS, Landscape
@@ -76,11 +78,11 @@ def next_points(
             "next_points needs either candidates or bounds, to know where it may sample and where "
             "the variance counts. Pass one of them, and not both."
         )
-    n, seed = inputs.whole_number(n, "n"), inputs.whole_number(seed, "seed", least=0)
-    done = inputs.coordinates(gp.X_train_, "gp.X_train_")
-    inputs.refuse_many(len(done) + n, "gp, with n more,")
+    n, seed = reading.whole_number(n, "n"), reading.whole_number(seed, "seed", least=0)
+    done = reading.coordinates(gp.X_train_, "gp.X_train_")
+    refuse_many(len(done) + n, "gp, with n more,")
     labels = tuple(getattr(gp, "feature_names_in_", ())) or None
-    domain = Domain(dimension=inputs.columns(done).shape[1], labels=labels)
+    domain = Domain(dimension=as_rows(done).shape[1], labels=labels)
     box = None if bounds is None else domain.box(bounds)
     if box is None:
         offered = averaged = domain.points(candidates, "candidates")
@@ -95,22 +97,22 @@ def next_points(
         )
 
     # A WhiteKernel adds to the diagonal alone, so it is noise and no part of kernel(a, b).
-    source = Kernel(gp.kernel_, domain)
+    source = Kernel(partial(call_kernel, gp.kernel_))
     source, weights = source.over(averaged, np.full(len(averaged), 1 / len(averaged)))
 
     def white(x: Array) -> Array:
-        return np.maximum(gp.kernel_.diag(inputs.columns(x)) - source.at(x).variance, 0)
+        return np.maximum(gp.kernel_.diag(as_rows(x)) - source.at(x).variance, 0)
 
     def noise(x: Array) -> Array:
         return white(x) + np.median(gp.alpha)
 
     points, done_noise = np.concatenate([done, offered[unused]]), white(done) + gp.alpha
     all_noise = np.concatenate([done_noise, noise(offered[unused])])
-    limits = read_limits(None, None, None, None, len(points))
+    limits = Limits.none(len(points))
     problem = make_problem(source.at(points), weights, all_noise, limits, len(done) + n, len(done))
-    with progress_bar("next_points", None) as report:
-        chosen = points[search(problem, STARTS, seed, report)[0]]
+    with progress_bar("next_points", None):
+        chosen = points[search(problem, STARTS, seed)[0]]
         if box is not None:
             landscape = Landscape(source, weights, len(done), box, noise, done_noise)
-            chosen = landscape.descend(chosen, FIRST_ITERATIONS, report)[1]
-    return inputs.columns(chosen[len(done) :])
+            chosen = landscape.descend(chosen, FIRST_ITERATIONS)[1]
+    return as_rows(chosen[len(done) :])

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.bases import BasisTable
-from .._core.locations import measure
+from .._core.locations import Sums, measure
 from .._core.posterior import Posterior, condition
 from .._core.rounding import BOUND_SLACK, EPS, MARGIN, Array, row_squares
 from .._core.spectrum import Spectrum
-from .._progress import Report
-from ..functionals import Functionals
 from .problem import Problem
 from .relaxation import split_relaxation
 
@@ -27,7 +25,7 @@ class Remaining(NamedTuple):
     rounding: float  # how far rounding may have moved the root of any error computed from it
 
 
-def lower_bounds(problem: Problem, points_move: bool, report: Report) -> dict[str, float]:
+def lower_bounds(problem: Problem, points_move: bool) -> dict[str, float]:
     """Each bound that applies, by name, less an allowance for rounding."""
     weights, fixed, free = problem.weights, problem.fixed, problem.m - problem.fixed
     left = _remaining(problem, problem.posterior(list(range(fixed))))
@@ -40,7 +38,7 @@ def lower_bounds(problem: Problem, points_move: bool, report: Report) -> dict[st
     if left.doubtful or not left.values.any():  # all that is known of such samples is their number
         return found | {"water-filling": tail, "convex relaxation": tail}
     poured = water_filling(left.values, rows, free)
-    relaxed = split_relaxation(left.values, rows[:, : LEADING + 4 * free], shares, free, report)
+    relaxed = split_relaxation(left.values, rows[:, : LEADING + 4 * free], shares, free)
     return found | {
         "water-filling": _less_rounding(problem, left, poured),
         "convex relaxation": max(_less_rounding(problem, left, relaxed), tail),
@@ -114,7 +112,7 @@ def _telling(problem: Problem) -> int:
     sites, noisy = problem.sites[: problem.fixed], problem.noise[: problem.fixed] > 0
     exact = sites[np.flatnonzero(~noisy & (sites.variance != 0))].where
     # A second noise-free sample at one place is exactly nothing.
-    distinct = np.unique(exact.weights if isinstance(exact, Functionals) else exact, axis=0)
+    distinct = np.unique(exact.weights if isinstance(exact, Sums) else exact, axis=0)
     return int(noisy.sum()) + len(distinct)
 
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from .._core.covariances import CovarianceMatrix
 from .._core.rounding import Array
-from .._progress import Report
-from .limits import Limits, read_limits
+from .limits import Limits
 from .problem import make_problem
 from .search import search
 
@@ -22,7 +21,6 @@ def choose_columns(
     limits: Limits | None = None,
     starts: int,
     seed: int,
-    report: Report,
 ) -> Array:
     """The positions of m columns (at most m, with costs), `fixed` first.
 
@@ -34,8 +32,8 @@ def choose_columns(
     fixed = np.asarray(fixed, dtype=np.intp)
     offered = np.setdiff1d(np.asarray(candidates, dtype=np.intp), fixed)
     columns = np.concatenate([fixed, offered])
-    limits = limits or read_limits(None, None, None, None, len(C))
+    limits = limits or Limits.none(len(C))
     limits = limits.subset(offered).after(limits.places[fixed])
     problem = make_problem(source.at(columns), error_weights, noise[columns], limits, m, len(fixed))
     # A plan has narrowed its columns already, and a pool of them would be a second copy of C.
-    return columns[search(problem, starts, seed, report, pooled=False)[0]]
+    return columns[search(problem, starts, seed, pooled=False)[0]]

@@ -6,17 +6,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _inputs as inputs
+from .._core.locations import as_rows
 from .._core.posterior import condition
-from .._inputs import Array, Noise
-from .._labels import following, row_labels
 from .._progress import progress_bar
+from .._tables import reading
+from .._tables.labels import following, row_labels
+from .._tables.reading import Array, Noise
 from ..functionals import Functionals
 from ..learning import GeneralizationError
-from ..priors import Prior, unpack
+from ..priors import Prior, source_and_weights
 from .bounds import lower_bounds
-from .limits import read_limits
-from .posing import pose, read_offer
+from .posing import pose, read_limits, read_offer
 from .problem import Problem
 from .refinement import Landscape, refine_best
 from .search import search
@@ -68,8 +68,8 @@ class Design:
         >>> list(wl.select(wl.Prior.from_basis(np.eye(3), [1, 9, 4]), 2, noise=1).lower_bounds)
         ['eigenvalue tail', 'water-filling', 'convex relaxation']
         """
-        with progress_bar("lower_bound", self._progress) as report:
-            return lower_bounds(self._problem, self._points_move, report)
+        with progress_bar("lower_bound", self._progress):
+            return lower_bounds(self._problem, self._points_move)
 
     @property
     def lower_bound(self) -> float:
@@ -87,7 +87,7 @@ class Design:
 
     def __repr__(self) -> str:
         # Five digits of the domain's width, or map coordinates and dates would all print alike.
-        offered = inputs.columns(self._offered)
+        offered = as_rows(self._offered)
         width = np.ptp(offered, axis=0)
         offset = np.abs(offered[0, width > 0] / width[width > 0]).max(initial=1)
         digits = 5 + int(np.log10(offset))
@@ -202,11 +202,11 @@ def select(
     >>> wl.select(prior, 3, costs=[2, 1, 1], budget=2).points
     array([1, 2])
     """
-    seed = inputs.whole_number(seed, "seed", least=0)
-    source, weights = unpack(prior, target)
+    seed = reading.whole_number(seed, "seed", least=0)
+    source, weights = source_and_weights(prior, target)
     if bounds is not None:
         _refuse_with_bounds(costs=costs, budget=budget, spacing=spacing)
-        if refine and not callable(noise) and inputs.real_array(noise, "noise").ndim:
+        if refine and not callable(noise) and reading.real_array(noise, "noise").ndim:
             raise ValueError(
                 "noise has one value per candidate, but bounds lets points leave the candidates. "
                 "Pass noise as one number or as a function of location."
@@ -217,20 +217,20 @@ def select(
             f"{name} was given, but the candidates are Functionals, which have no location. "
             f"Leave {name} out. A quota, given through costs, can keep measurements apart."
         )
-    offer = read_offer(source, m, candidates, fixed, bounds)
+    offer = read_offer(source, prior._domain, m, candidates, fixed, bounds)
     budget = following(budget, "budget", row_labels(costs), "the rows of costs")
     costs, noise = offer.in_order(costs, "costs"), offer.in_order(noise, "noise")
     limits = read_limits(costs, budget, spacing, offer.names, len(offer.names))
     sites, names, problem = pose(source, weights, offer, noise, limits)
     kept = problem.fixed
 
-    with progress_bar("select", progress) as report:
-        designs = search(problem, STARTS if refine else 0, seed, report)
+    with progress_bar("select", progress):
+        designs = search(problem, STARTS if refine else 0, seed)
         if refine and offer.box is not None and problem.m > kept:
             landscape = Landscape(source, weights, kept, offer.box, noise, problem.noise[:kept])
-            points = refine_best(landscape, [names[rows] for rows in designs], report)
+            points = refine_best(landscape, [names[rows] for rows in designs])
             points = points[_free_ones_sorted(points, kept)]
-            posterior = condition(source.at(points), inputs.noise_at(noise, points))
+            posterior = condition(source.at(points), reading.noise_at(noise, points))
         else:
             rows = np.array(designs[0], dtype=np.intp)
             rows = rows[_free_ones_sorted(names[rows], kept)] if refine else rows
@@ -249,5 +249,5 @@ def _refuse_with_bounds(**limits: object) -> None:
 
 
 def _free_ones_sorted(points: Array, fixed: int) -> Array:
-    order = fixed + np.lexsort(inputs.columns(points[fixed:]).T[::-1])
+    order = fixed + np.lexsort(as_rows(points[fixed:]).T[::-1])
     return np.concatenate([np.arange(fixed), order])

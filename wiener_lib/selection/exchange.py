@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .. import _inputs as inputs
+from .._core.locations import blocks
 from .._core.posterior import Posterior
 from .._core.rounding import CANCELLATION, TIE, Array, first_best, rounded, row_squares
-from .._progress import Report
+from .._progress import report
 from .problem import Problem, gain
 
 
@@ -68,12 +68,12 @@ def swap_gains(
     return gains, losses
 
 
-def promising(problem: Problem, chosen: list[int], count: int, report: Report) -> Array:
+def promising(problem: Problem, chosen: list[int], count: int) -> Array:
     """The chosen rows, and about `count` that come nearest to displacing one of them, in order."""
     n, r = problem.sites.modes.shape
     posterior = problem.posterior(chosen)
     merit, slot = np.empty(n), np.empty(n, dtype=np.intp)
-    for block in inputs.blocks(n, r + problem.m):
+    for block in blocks(n, r + problem.m):
         report(f"scoring swaps, candidate {block.start:,} of {n:,}")
         gains, losses = swap_gains(problem, posterior, chosen, block)
         gains *= 1 / np.where(losses > 0, losses, np.inf)[:, None]

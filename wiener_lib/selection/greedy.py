@@ -4,30 +4,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import _inputs as inputs
+from .._core.locations import blocks
 from .._core.posterior import Posterior
 from .._core.rounding import CANCELLATION, Array, first_best, row_squares
-from .._progress import Report
+from .._progress import report
 from .problem import Problem, gain
 
 INSURANCE = 1e-6  # of the largest variance: the noise that spare points are chosen to guard against
 
 
-def greedy(problem: Problem, start: list[int], report: Report, thrift: float = 1) -> list[int]:
+def greedy(problem: Problem, start: list[int], thrift: float = 1) -> list[int]:
     """Complete the rows `start` to a design, in the order chosen. Spacing may leave it short.
 
     Where sites have costs, each gain is divided by the price to the power `thrift`.
     """
-    chosen = _add_while_useful(problem, start, report, thrift)
+    chosen = _add_while_useful(problem, start, thrift)
     if not problem.complete(chosen):  # nothing is left to learn
         noisy = replace(problem, noise=problem.noise + INSURANCE * problem.sites.variance.max())
-        chosen = _add_while_useful(noisy, chosen, report, thrift)
+        chosen = _add_while_useful(noisy, chosen, thrift)
     while not problem.complete(chosen) and (allowed := problem.allowed(chosen)).any():
         chosen.append(int(allowed.argmax()))
     return chosen
 
 
-def pivoted(problem: Problem, report: Report) -> list[int]:
+def pivoted(problem: Problem) -> list[int]:
     """The rows that pivoted QR picks for the m leading modes, the span Theorem 4.1 asks for."""
     weights, sites = problem.weights, problem.sites
     if weights.directions is None:
@@ -46,12 +46,10 @@ def pivoted(problem: Problem, report: Report) -> list[int]:
         elif step >= problem.fixed:
             break
         chosen.append(best)
-    return greedy(problem, chosen, report)
+    return greedy(problem, chosen)
 
 
-def _add_while_useful(
-    problem: Problem, start: list[int], report: Report, thrift: float
-) -> list[int]:
+def _add_while_useful(problem: Problem, start: list[int], thrift: float) -> list[int]:
     chosen, limits = list(start), problem.limits
     allowed = problem.allowed(chosen)
     if not allowed.any():
@@ -84,7 +82,7 @@ class _Scores:
         self._stale_variance = CANCELLATION * self.variance
         self._follow = sites.source.follow(sites)
         if len(posterior.whitener):
-            for block in inputs.blocks(*sites.modes.shape):
+            for block in blocks(*sites.modes.shape):
                 _, _, self.reach[block], self.variance[block] = problem.prospects(posterior, block)
         self._recompute_stale()
 
@@ -105,7 +103,7 @@ class _Scores:
         stale = np.flatnonzero(
             (self.reach < self._stale_reach) | (self.variance < self._stale_variance)
         )
-        for block in inputs.blocks(len(stale), len(self._posterior.V) + problem.m):
+        for block in blocks(len(stale), len(self._posterior.V) + problem.m):
             rows: Array = stale[block]
             _, _, reach, variance = problem.exact_prospects(self._posterior, rows)
             self.reach[rows], self.variance[rows] = reach, variance

@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from .. import _inputs as inputs
+from .._core.locations import as_rows
 from .._core.rounding import LIMIT_SLACK, Array
 from .._core.sources import Rows
 
@@ -28,6 +27,11 @@ class Limits:
     spacing: float
     places: Array  # a row per site; no columns if there is no spacing
 
+    @classmethod
+    def none(cls, count: int) -> Limits:
+        """Every design among `count` sites is allowed."""
+        return cls(np.empty((0, count)), np.empty(0), 0.0, np.empty((count, 0)))
+
     @property
     def priced(self) -> bool:
         """Whether m is only the most points allowed."""
@@ -43,7 +47,7 @@ class Limits:
     def after(self, fixed_places: Array) -> Limits:
         """The limits with fixed points put first. They cost nothing."""
         count = len(fixed_places)
-        places = inputs.columns(fixed_places)[:, : self.places.shape[1]]
+        places = as_rows(fixed_places)[:, : self.places.shape[1]]
         costs = np.hstack([np.zeros((len(self.budget), count)), self.costs])
         return replace(self, costs=costs, places=np.vstack([places, self.places]))
 
@@ -110,44 +114,3 @@ def _largest_packing(tree: KDTree, radius: float) -> list[int]:
         options={"node_limit": PACKING_NODES},
     )
     return [] if found.x is None else np.flatnonzero(found.x > 0.5).tolist()
-
-
-def read_limits(
-    costs: ArrayLike | None,
-    budget: ArrayLike | None,
-    spacing: float | None,
-    places: Array | None,
-    count: int,
-) -> Limits:
-    """Check a user's limits on `count` candidates, which lie at `places` if that is known."""
-    distance = 0.0 if spacing is None else inputs.number(spacing, "spacing")
-    if distance < 0:
-        raise ValueError(f"spacing is {distance:g}. Pass a distance of zero or more.")
-    if distance and places is None:
-        raise ValueError(
-            "spacing was given, but the candidates have no coordinates to measure it in. "
-            "Pass coordinates, or leave spacing out."
-        )
-    where = inputs.columns(places) if distance and places is not None else np.empty((count, 0))
-    if costs is None and budget is None:
-        return Limits(np.empty((0, count)), np.empty(0), distance, where)
-    if costs is None or budget is None:
-        given, missing = ("budget", "costs") if costs is None else ("costs", "budget")
-        raise ValueError(f"{given} was given without {missing}. Pass both, or neither.")
-
-    prices, totals = inputs.real_array(costs, "costs"), inputs.real_array(budget, "budget")
-    prices = np.array(prices.T if prices.shape == (count, 1) else prices, ndmin=2)
-    if prices.shape[1:] != (count,) or prices.size == 0:
-        raise ValueError(
-            f"costs has shape {np.shape(costs)}, but there are {count} candidates. Pass one cost "
-            f"for each, or a row of them per budget: ({count},) or (k, {count})."
-        )
-    if np.atleast_1d(totals).shape != (len(prices),):
-        raise ValueError(
-            f"budget has shape {totals.shape}, but costs has shape {np.shape(costs)}. "
-            f"Pass one budget for each row of costs: {len(prices)} in all."
-        )
-    for name, values in (("costs", prices), ("budget", totals)):
-        if (values < 0).any():
-            raise ValueError(f"{name} holds the negative value {values.min():g}. Use zero or more.")
-    return Limits(prices, np.array(totals, ndmin=1), distance, where)

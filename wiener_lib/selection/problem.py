@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _inputs as inputs
+from .._core.locations import blocks
 from .._core.posterior import Posterior, condition
 from .._core.rounding import Array, row_squares
 from .._core.sources import Rows, Sites
@@ -95,7 +95,7 @@ def make_problem(
             )
         m = min(m, fixed + limits.most_affordable(open_rows))
     reach, modes = np.empty(len(sites)), sites.modes
-    for block in inputs.blocks(*modes.shape):
+    for block in blocks(*modes.shape):
         reach[block] = row_squares(weights.weigh(modes[block] * sites.source.scales))
     floor = sites.source.least_variance(sites)
     return Problem(sites, weights, noise, limits, m, fixed, reach, floor)

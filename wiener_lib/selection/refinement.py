@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from .. import _inputs as inputs
+from .._core.locations import as_rows
 from .._core.posterior import condition
 from .._core.rounding import DESCENT_TIE, EPS, Array, first_best, row_squares
 from .._core.sources import Source
 from .._core.weights import ErrorWeights
-from .._inputs import Noise
-from .._progress import Report
+from .._progress import report
+from .._tables import reading
+from .._tables.reading import Noise
 
 STEP = 1e-6  # of the box's width, for the slope of the prior's functions
 FIRST_ITERATIONS, FINAL_ITERATIONS = 40, 600
@@ -31,10 +32,10 @@ class Landscape:
 
     def error_and_gradient(self, x: Array) -> tuple[float, Array]:
         """J at the design `x`, and its derivative by each coordinate of each free point."""
-        noise = np.append(self.fixed_noise, inputs.noise_at(self.noise, x[self.fixed :]))
+        noise = np.append(self.fixed_noise, reading.noise_at(self.noise, x[self.fixed :]))
         posterior = condition(self.source.at(x), noise)
         learner = posterior.learner(self.weights)[self.fixed :]
-        free = inputs.columns(x)[self.fixed :]
+        free = as_rows(x)[self.fixed :]
         gradient = np.zeros_like(free)
         # The learner is optimal, so to first order J changes as if it were held still.
         for axis in np.flatnonzero(np.ptp(self.box, axis=1)):
@@ -44,12 +45,12 @@ class Landscape:
             probes[..., axis] = probes[..., axis].clip(low, high)
             t = probes.reshape(-1, *x.shape[1:])
             residual = self.weights.weigh(posterior.explain(self.source.at(t)).residual)
-            change = inputs.noise_at(self.noise, t).reshape(2, -1) * row_squares(learner)
+            change = reading.noise_at(self.noise, t).reshape(2, -1) * row_squares(learner)
             change = change - 2 * np.sum(residual.reshape(2, *learner.shape) * learner, axis=2)
             gradient[:, axis] = (change[1] - change[0]) / np.ptp(probes[..., axis], axis=0)
         return sum(posterior.error_parts(self.weights)), gradient
 
-    def descend(self, x: Array, iterations: int, report: Report) -> tuple[float, Array]:
+    def descend(self, x: Array, iterations: int) -> tuple[float, Array]:
         """Run L-BFGS-B from `x`, and return the least error seen with its design."""
         fixed, (low, high) = self.fixed, self.box.T
         # In units of the spacing between points, the optimiser's first step is a sensible one.
@@ -73,7 +74,7 @@ class Landscape:
             if self.weights.unbeatable(best[0], len(x)):
                 raise StopIteration
 
-        reference, start = best[0], ((inputs.columns(x)[fixed:] - low) / unit).ravel()
+        reference, start = best[0], ((as_rows(x)[fixed:] - low) / unit).ravel()
         options = {"maxiter": iterations, "maxfun": 2 * iterations, **STOPPING}
         limits = [(0, cells)] * len(start)
         minimize(
@@ -88,12 +89,12 @@ class Landscape:
         return best
 
 
-def refine_best(landscape: Landscape, designs: list[Array], report: Report) -> Array:
+def refine_best(landscape: Landscape, designs: list[Array]) -> Array:
     """Refine every design a little, and the best of them to the end."""
     results = []
     for x in designs:
-        results.append(landscape.descend(x, FIRST_ITERATIONS, report))
+        results.append(landscape.descend(x, FIRST_ITERATIONS))
         if landscape.weights.unbeatable(results[-1][0], len(x)):
             return results[-1][1]
     best = first_best(-np.array([error for error, _ in results]), DESCENT_TIE)
-    return landscape.descend(results[best][1], FINAL_ITERATIONS, report)[1]
+    return landscape.descend(results[best][1], FINAL_ITERATIONS)[1]

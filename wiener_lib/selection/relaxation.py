@@ -8,9 +8,9 @@ and its dual then bounds it from below whatever the fractions are.
 
 import numpy as np
 
-from .. import _inputs as inputs
+from .._core.locations import blocks
 from .._core.rounding import RIDGE, Array, row_squares
-from .._progress import Report
+from .._progress import report
 
 WORK = 1e10  # arithmetic to spend on the fractions; the bound holds wherever they stop
 STEPS = 150
@@ -18,7 +18,7 @@ POOL, POOL_ROUNDS = 1500, 4  # with more sites, the fractions are sought among t
 CLOSE_ENOUGH = 0.999
 
 
-def split_relaxation(values: Array, rows: Array, shares: Array, m: int, report: Report) -> float:
+def split_relaxation(values: Array, rows: Array, shares: Array, m: int) -> float:
     """Bound J for at most m of the `rows`, whose `shares` of each budget must sum to 1 at most."""
     (n, r), shares = rows.shape, np.vstack([np.full(len(rows), 1 / m), shares])
     size = min(n, max(POOL, 4 * m))
@@ -84,7 +84,7 @@ def _certificate(
     values: Array, level: float, Y: Array, rows: Array, prices: Array, m: int
 ) -> tuple[float, Array]:
     """A bound that holds for any Y at all, and each row's score |Y' t|^2."""
-    scores = np.concatenate([row_squares(rows[block] @ Y) for block in inputs.blocks(*rows.shape)])
+    scores = np.concatenate([row_squares(rows[block] @ Y) for block in blocks(*rows.shape)])
     # The most that the scores can add up to, if sites can be bought in part.
     order = np.argsort(-scores / prices)
     bought = np.clip((1 - np.cumsum(prices[order])) / prices[order] + 1, 0, 1)

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from .._core.rounding import TIE, first_best
-from .._progress import Report
+from .._progress import report
 from .exchange import exchange, promising
 from .greedy import greedy, pivoted
 from .problem import Problem
@@ -21,12 +21,10 @@ WORK = 2e10  # arithmetic to spend on trying swaps; it binds from about 100 poin
 REBUILDS, REBUILD_WORK = 12, 6_000
 
 
-def search(
-    problem: Problem, starts: int, seed: int, report: Report, *, pooled: bool = True
-) -> list[list[int]]:
+def search(problem: Problem, starts: int, seed: int, *, pooled: bool = True) -> list[list[int]]:
     """Return good designs, the best first. With no starts, the greedy pass's in its own order."""
     (n, r), m, fixed = problem.sites.modes.shape, problem.m, problem.fixed
-    first, cost = _first_design(problem, report), m * m * (r + m)
+    first, cost = _first_design(problem), m * m * (r + m)
     if starts == 0 or len(first) == fixed or m - fixed == 1:
         return [first]
     if problem.unbeatable(problem.error(first)):
@@ -37,38 +35,38 @@ def search(
     rng = np.random.default_rng(seed)
     starts = int(np.clip(WORK / (10 * m * cost), 1, starts))
     tries = max(int(WORK / (starts * cost)), 10)
-    openings = [first, *(_second_opinions(problem, report) if starts > 1 else [])]
+    openings = [first, *(_second_opinions(problem) if starts > 1 else [])]
     if not pooled or n <= POOL + 4 * m:
-        return _from_several_starts(problem, openings, starts, tries, rng, report)
+        return _from_several_starts(problem, openings, starts, tries, rng)
 
     scanned = openings
     if n > VAST:  # passes over all the candidates are then most of the work, and luck helps little
         scanned, starts = _best_first(problem, openings)[:1], (starts + 1) // 2
-    nearby = [promising(problem, chosen, POOL, report) for chosen in scanned]
+    nearby = [promising(problem, chosen, POOL) for chosen in scanned]
     scatter = rng.choice(n, POOL // 2, replace=False)  # lets random starts find other layouts
     rows = np.unique(np.concatenate([*openings, *nearby, scatter]))
     openings = [np.searchsorted(rows, chosen).tolist() for chosen in openings]
-    found = _from_several_starts(problem.subset(rows), openings, starts, tries, rng, report)
+    found = _from_several_starts(problem.subset(rows), openings, starts, tries, rng)
     best, *others = (rows[chosen].tolist() for chosen in found)
-    return [_polish(problem, best, tries, report), *others]
+    return [_polish(problem, best, tries), *others]
 
 
-def _polish(problem: Problem, chosen: list[int], tries: int, report: Report) -> list[int]:
+def _polish(problem: Problem, chosen: list[int], tries: int) -> list[int]:
     """Seek swaps again among the candidates that have become promising, while that helps."""
     vast = len(problem.sites) > VAST
     for _ in range(1 if vast else POOL_ROUNDS):
-        rows = promising(problem, chosen, VAST // 2 if vast else POOL, report)
+        rows = promising(problem, chosen, VAST // 2 if vast else POOL)
         pool, start = problem.subset(rows), np.searchsorted(rows, chosen).tolist()
-        if (better := (_polish if vast else _improve)(pool, start, tries, report)) == start:
+        if (better := (_polish if vast else _improve)(pool, start, tries)) == start:
             break
         chosen = rows[better].tolist()
     return chosen
 
 
-def _first_design(problem: Problem, report: Report) -> list[int]:
+def _first_design(problem: Problem) -> list[int]:
     """The greedy design; or, if its points leave no room for the last, one from a tight packing."""
     fixed, free = list(range(problem.fixed)), problem.m - problem.fixed
-    if problem.complete(chosen := greedy(problem, fixed, report)):
+    if problem.complete(chosen := greedy(problem, fixed)):
         return chosen
     packed = problem.limits.packing(np.flatnonzero(problem.allowed(fixed)), free)
     if len(packed) < free:
@@ -79,15 +77,15 @@ def _first_design(problem: Problem, report: Report) -> list[int]:
             "add candidates."
         )
     rows = np.array(fixed + sorted(packed))
-    return rows[greedy(problem.subset(rows), fixed, report)].tolist()
+    return rows[greedy(problem.subset(rows), fixed)].tolist()
 
 
-def _second_opinions(problem: Problem, report: Report) -> list[list[int]]:
+def _second_opinions(problem: Problem) -> list[list[int]]:
     """A start of another kind than the greedy pass's, if there is one."""
     if problem.limits.priced:
-        return [greedy(problem, list(range(problem.fixed)), report, thrift=0)]
+        return [greedy(problem, list(range(problem.fixed)), thrift=0)]
     if problem.weights.principal and not problem.limits.active:
-        return [pivoted(problem, report)]
+        return [pivoted(problem)]
     return []
 
 
@@ -97,17 +95,16 @@ def _from_several_starts(
     starts: int,
     tries: int,
     rng: np.random.Generator,
-    report: Report,
 ) -> list[list[int]]:
     """Improve the openings and some partly random designs, and return them with the best first."""
     fixed, half = list(range(problem.fixed)), (problem.m - problem.fixed + 1) // 2
     openings = openings + [
-        _random_completion(problem, fixed, half, rng, report) for _ in range(starts - len(openings))
+        _random_completion(problem, fixed, half, rng) for _ in range(starts - len(openings))
     ]
     designs = []
     for number, chosen in enumerate(filter(problem.complete, openings), 1):
         report(f"exchange, start {number} of {starts}")
-        designs.append(_improve(problem, chosen, tries, report))
+        designs.append(_improve(problem, chosen, tries))
     designs = _best_first(problem, designs)
     if not problem.limits.active:
         return designs
@@ -119,28 +116,28 @@ def _from_several_starts(
         report(f"rebuilding, round {number + 1} of {rebuilds}")
         free = rng.permutation(best[len(fixed) :]).tolist()
         kept = fixed + free[rng.integers(1, max(len(free) // 2, 4), endpoint=True) :]
-        if problem.complete(trial := _random_completion(problem, kept, 1, rng, report)):
-            trial = _improve(problem, trial, tries, report)
+        if problem.complete(trial := _random_completion(problem, kept, 1, rng)):
+            trial = _improve(problem, trial, tries)
             if (error := problem.error(trial)) < (1 - TIE) * least:
                 best, least = trial, error
     return [best]
 
 
 def _random_completion(
-    problem: Problem, kept: list[int], count: int, rng: np.random.Generator, report: Report
+    problem: Problem, kept: list[int], count: int, rng: np.random.Generator
 ) -> list[int]:
     """Add up to `count` allowed rows at random, and the rest greedily."""
     chosen, allowed = list(kept), np.flatnonzero(problem.allowed(kept))
     for row in rng.choice(allowed, min(count, len(allowed)), replace=False).tolist():
         if problem.limits.allows(chosen, [row]):
             chosen.append(row)
-    return greedy(problem, chosen, report, thrift=rng.random() if problem.limits.priced else 1)
+    return greedy(problem, chosen, thrift=rng.random() if problem.limits.priced else 1)
 
 
-def _improve(problem: Problem, chosen: list[int], tries: int, report: Report) -> list[int]:
+def _improve(problem: Problem, chosen: list[int], tries: int) -> list[int]:
     """Swap points, and spend whatever the swaps have saved."""
     chosen = exchange(problem, chosen, tries)
-    while len(more := greedy(problem, chosen, report)) > len(chosen):
+    while len(more := greedy(problem, chosen)) > len(chosen):
         chosen = exchange(problem, more, tries)
     return chosen
 

@@ -11,7 +11,8 @@ import xarray as xr
 from numpy.testing import assert_array_equal
 
 import wiener_lib as wl
-from wiener_lib.planning import labels
+from wiener_lib.planning import request as labels
+from wiener_lib.planning import storage
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -188,8 +189,8 @@ def test_a_default_index_or_a_history_without_labels_means_by_position():
 )
 def test_labels_survive_saving(columns, tmp_path):
     frame = FRAME.set_axis(columns, axis=1)
-    stored = json.dumps(labels.to_json(list(columns)), allow_nan=False)
-    assert labels.from_json(json.loads(stored)) == list(columns)
+    stored = json.dumps(storage.to_json(list(columns)), allow_nan=False)
+    assert storage.from_json(json.loads(stored)) == list(columns)
 
     wl.plan_sampling(frame, 2).save(tmp_path / "plan.npz")
     plan = wl.load_plan(tmp_path / "plan.npz")

@@ -58,7 +58,7 @@ def test_gaps_in_pure_noise_do_not_pass_for_measurements():
 def test_nothing_from_a_held_out_row_reaches_its_folds_fill(monkeypatch):
     seen = []
 
-    def stop(whole, folds, task, report):
+    def stop(whole, folds, task):
         seen.append([fold.known.factor @ fold.known.factor.T for fold in folds])
         raise InterruptedError
 

@@ -109,9 +109,9 @@ def test_pure_noise_is_not_mistaken_for_a_pattern():
 def test_the_points_that_a_fold_judges_are_chosen_without_it(monkeypatch):
     calls, points = [], task.Task.choose
 
-    def spy(self, pooled, setting, starts, report):
+    def spy(self, pooled, setting, starts):
         calls.append((setting, tuple(pooled.mean)))
-        return points(self, pooled, setting, starts, report)
+        return points(self, pooled, setting, starts)
 
     monkeypatch.setattr(task.Task, "choose", spy)
     wl.plan_sampling(HISTORY[:10], 3)

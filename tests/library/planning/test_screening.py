@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import wiener_lib as wl
-from wiener_lib.planning.labels import read_history
-from wiener_lib.planning.screening import screen
+from wiener_lib._tables.screening import screen
+from wiener_lib.planning.request import read_history
 
 DATA_SETS = ["colorado", "sea_temperatures", "tecator", "terrain"]
 

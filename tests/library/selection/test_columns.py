@@ -28,5 +28,5 @@ def test_the_greedy_order_is_selects(goal, rows, level, monkeypatch):
         return eigh(matrix)
 
     monkeypatch.setattr(np.linalg, "eigh", small_only)
-    found = choose_columns(C, 8, starts=0, seed=0, report=str, **options, **goal)
+    found = choose_columns(C, 8, starts=0, seed=0, **options, **goal)
     assert found.tolist() == expected.tolist()

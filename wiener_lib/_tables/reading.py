@@ -1,23 +1,20 @@
 """Turn what a user passes into clean arrays, or say what is wrong with it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from numbers import Integral
-from typing import Any, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._core.rounding import Array as Array
+from .._core.locations import as_rows
+from .._core.rounding import Array as Array
+from .labels import Labels
 
 Basis = Callable[[Array], ArrayLike]
 Kernel = Callable[[Array, Array], ArrayLike]
 Noise = ArrayLike | Callable[[Array], ArrayLike]
-
-# The most points for which a square matrix is ever formed.
-MAX_POINTS = 5_000
-# The most entries in an array whose size follows from the arguments (4 GB).
-MAX_ENTRIES = 500_000_000
 
 
 def real_array(value: Any, name: str, *, allow_nan: bool = False) -> Array:
@@ -82,18 +79,13 @@ def coordinates(value: Any, name: str, dimension: int | None = None) -> Array:
         return np.empty((0,) if dimension in (None, 1) else (0, dimension or 0))
     if array.ndim > 2 or array.size == 0:
         raise ValueError(f"{name} has shape {array.shape}. Pass locations as (n,) or (n, d).")
-    found = columns(array).shape[1]
+    found = as_rows(array).shape[1]
     if dimension not in (None, found):
         raise ValueError(
             f"{name} has shape {array.shape}, which means locations of dimension {found}, but "
             f"dimension {dimension} is needed. Pass one row per location: (n, {dimension})."
         )
     return array.reshape(-1) if found == 1 else array
-
-
-def columns(locations: Array) -> Array:
-    """View locations as (n, d), in one dimension too."""
-    return locations[:, None] if locations.ndim == 1 else locations
 
 
 def indices(value: Any, name: str, count: int) -> Array:
@@ -148,7 +140,7 @@ def noise_at(noise: Noise, locations: Any) -> Array:
 
 def _call_noise(noise: Callable[[Array], ArrayLike], locations: Array) -> Any:
     """Call a function of many locations once, and a function of one location for each."""
-    count, dimension = columns(locations).shape
+    count, dimension = as_rows(locations).shape
     with suppress(TypeError, ValueError, IndexError):  # as a function of one location would raise
         result = noise(locations.copy())
         # Such a function may instead give one number for all, or one for each coordinate.
@@ -178,25 +170,9 @@ def box(bounds: ArrayLike, dimension: int | None) -> Array:
     return pairs
 
 
-def refuse_many(count: int, name: str) -> None:
-    """Refuse a set of points whose square matrix would be too large."""
-    if count > MAX_POINTS:
-        raise ValueError(
-            f"{name} has {count:,} points, and the limit is {MAX_POINTS:,} because a square "
-            "matrix of that size is factored. Use fewer points, such as a coarser grid."
-        )
+class Table(NamedTuple):
+    """Numbers, with NaN for a gap, and the labels of their rows and columns."""
 
-
-def refuse_large(rows: int, width: int, name: str) -> None:
-    """Refuse an array that would be too large, before it is allocated."""
-    if rows * width > MAX_ENTRIES:
-        raise ValueError(
-            f"{name} would need a {rows:,} x {width:,} array, and the limit is "
-            f"{MAX_ENTRIES:,} entries. Use fewer locations, or work in batches."
-        )
-
-
-def blocks(count: int, width: int) -> Iterator[slice]:
-    """Split `count` rows of `width` numbers into slices that fit in a processor's cache."""
-    step = max(256, 2**16 // max(width, 1))
-    return (slice(start, start + step) for start in range(0, count, step))
+    values: Array
+    rows: Labels
+    columns: Labels

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core.rounding import Array
+from .._core.rounding import Array
 
 MAX_CELLS = 50_000_000
 
@@ -202,3 +202,9 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("wiener_lib."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+def describe(kind: str, position: Any, labels: Labels) -> str:
+    """Name a row or column by its position from 0 and its label, as in "column 2 ('c')"."""
+    label = str(position if labels is None else labels[position]).removesuffix(" 00:00:00")
+    return f"{kind} {position}" + (f" ({label!r})" if label != str(position) else "")

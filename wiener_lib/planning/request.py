@@ -1,18 +1,19 @@
 """Read a plan's tables and labelled arguments, and keep their labels for the results."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .. import _inputs as inputs
 from .._core.rounding import Array
-from .._labels import (
+from .._tables import reading
+from .._tables.labels import (
+    MAX_CELLS,
     Labels,
     aligned,
+    describe,
     field_names,
     find,
     is_default,
@@ -22,17 +23,18 @@ from .._labels import (
     unpack,
     warn,
 )
+from .._tables.reading import Table
+from ..selection.limits import Limits
+from ..selection.posing import read_limits
+from .columns import LEAST_VALUES, Columns, refuse_few_rows
+
+MAX_CELLS_WITH_GAPS = 10_000_000
+MAX_COLUMNS_WITH_GAPS = 50_000
+MAX_M = 500
+MAX_TARGETS = 2_000
 
 
-class Labelled(NamedTuple):
-    """Numbers, with NaN for a gap, and the labels of their rows and columns."""
-
-    values: Array
-    rows: Labels
-    columns: Labels
-
-
-def read_history(history: Any) -> Labelled:
+def read_history(history: Any) -> Table:
     """Return the history, whose values may share memory with the user's."""
     cells, axes = unpack(history, "history")
     values = _numbers(cells, axes, "history")
@@ -41,10 +43,10 @@ def read_history(history: Any) -> Labelled:
             f"history has shape {values.shape}. Pass a table with a row per past object and a "
             "column per location; flatten each image or map into one row."
         )
-    return Labelled(values, axes[0], None if axes[1] is None else list(axes[1]))
+    return Table(values, axes[0], None if axes[1] is None else list(axes[1]))
 
 
-def read_readings(readings: Any, points: Array, columns: Labels, n: int) -> Labelled:
+def read_readings(readings: Any, points: Array, columns: Labels, n: int) -> Table:
     """Return one row (m,) or many (k, m), in the order of `points` among the n `columns`."""
     cells, axes = unpack(readings, "readings")
     names = None if columns is None else [columns[point] for point in points]
@@ -61,7 +63,7 @@ def read_readings(readings: Any, points: Array, columns: Labels, n: int) -> Labe
         )
     title = getattr(readings, "name", None)  # a row of a DataFrame remembers its label here
     rows = axes[0] if values.ndim == 2 else None if title in (None, "") else [title]
-    return Labelled(values, rows, names)
+    return Table(values, rows, names)
 
 
 def _is_transposed(axes: list[Labels], names: Labels) -> bool:
@@ -125,7 +127,7 @@ def read_positions(value: Any, name: str, columns: Labels, n: int) -> Array:
             "Pass positions from 0, or a history with labels, such as a DataFrame."
         )
     positions = np.empty(len(items), np.intp)
-    positions[is_position] = inputs.indices(numbers, name, n)
+    positions[is_position] = reading.indices(numbers, name, n)
     positions[~is_position] = require(names, columns or [], "history", f"that {name} names")
     return positions
 
@@ -231,48 +233,139 @@ def _place(bad: Array, axes: list[Labels]) -> str:
     return " at " + ", ".join(parts)
 
 
-def describe(kind: str, position: Any, labels: Labels) -> str:
-    """Name a row or column by its position from 0 and its label, as in "column 2 ('c')"."""
-    label = str(position if labels is None else labels[position]).removesuffix(" 00:00:00")
-    return f"{kind} {position}" + (f" ({label!r})" if label != str(position) else "")
+def read_columns(history: Table, coordinates: Any) -> Columns:
+    """Find the columns that can be learned from, and check their coordinates."""
+    table, n = history.values, history.values.shape[1]
+    present = ~np.isnan(table)
+    counts, rows = present.sum(axis=0), int(present.any(axis=1).sum())
+    refuse_few_rows(rows)
+    usable = counts >= min(LEAST_VALUES, rows)
+    if not usable.any():
+        raise ValueError(
+            f"history has no column that is complete or has {LEAST_VALUES} values, so there is "
+            "nothing to learn from. Add rows, or drop the rows that have gaps."
+        )
+    width = int(usable.sum())
+    too_large = rows * width > MAX_CELLS_WITH_GAPS or width > MAX_COLUMNS_WITH_GAPS
+    if too_large and (counts[usable] < rows).any():
+        raise ValueError(
+            f"history has gaps in a table of {rows:,} x {width:,}, and with gaps the limit is "
+            f"{MAX_CELLS_WITH_GAPS:,} cells and {MAX_COLUMNS_WITH_GAPS:,} columns. Use fewer rows "
+            "or a coarser grid, or leave out the rows or columns that have gaps."
+        )
+    axes = axis_names(coordinates)
+    if coordinates is not None:
+        given = per_column(coordinates, "coordinates", history.columns, axis=0)
+        coordinates = reading.coordinates(given, "coordinates")
+        if len(coordinates) != n:
+            raise ValueError(
+                f"coordinates has shape {given.shape}, but history has {n} columns. "
+                f"Pass one location per column: ({n},) or ({n}, d)."
+            )
+    low, high = (np.where(usable, extreme.reduce(table), np.nan) for extreme in (np.fmin, np.fmax))
+    names = None if history.columns is None else list(history.columns)
+    return Columns(names, coordinates, low, high, axes)
 
 
-def to_json(label: Any) -> Any:
-    """A label, or a list of them, as JSON can hold it. An unusual kind is kept as its text."""
-    if isinstance(label, list):
-        return [to_json(item) for item in label]
-    if isinstance(label, tuple):
-        return {"tuple": to_json(list(label))}
-    if isinstance(label, date) and not _is_missing(label):
-        return {"time" if isinstance(label, datetime) else "date": label.isoformat()}
-    label = label.item() if isinstance(label, np.number | np.bool_) else label
-    finite = isinstance(label, float) and np.isfinite(label)
-    return label if finite or label is None or isinstance(label, int) else str(label)
+def read_points(m: Any, fixed: Any, candidates: Any, columns: Columns) -> tuple[int, Array, Array]:
+    """Check m, and return it with the fixed columns and the mask of all that may be measured."""
+    m, n = reading.whole_number(m, "m"), len(columns)
+    kept = read_positions(() if fixed is None else fixed, "fixed", columns.labels, n)
+    allowed = columns.usable
+    if candidates is not None:
+        offered = read_positions(candidates, "candidates", columns.labels, n)
+        allowed &= np.isin(np.arange(n), offered)
+    allowed[kept] = True
+    if len(np.unique(kept)) < len(kept):
+        twice = columns.describe(int(np.bincount(kept).argmax()))
+        raise ValueError(f"fixed lists {twice} twice. List it once.")
+    _refuse_unusable(allowed, "fixed lists", "Leave it out", columns)
+    if m < len(kept):
+        raise ValueError(
+            f"m is {m}, but fixed has {len(kept)} columns, and they count towards m. "
+            "Raise m or fix fewer columns."
+        )
+    if m > MAX_M or m * n > MAX_CELLS:
+        raise ValueError(
+            f"m is {m}, and the limit for {n:,} columns is {min(MAX_M, MAX_CELLS // n)}. "
+            "Lower m, or split the columns into regions and plan for each."
+        )
+    return m, kept, allowed
 
 
-def from_json(stored: Any) -> Any:
-    """Undo :func:`to_json`."""
-    if isinstance(stored, list):
-        return [from_json(item) for item in stored]
-    if not isinstance(stored, dict):
-        return stored
-    ((kind, content),) = stored.items()
-    readers: dict[str, Any] = {
-        "tuple": tuple,
-        "time": datetime.fromisoformat,
-        "date": date.fromisoformat,
-    }
-    return readers[kind](from_json(content))
+def read_costs(
+    costs: Any, budget: Any, spacing: Any, m: int, allowed: Array, columns: Columns
+) -> Limits | None:
+    """Check the limits on the choice, and that it can reach m where it has to."""
+    needed = m if costs is None else 1
+    if needed > allowed.sum():
+        raise ValueError(
+            f"m is {m}, but only {allowed.sum()} of the history's {len(columns)} columns are "
+            "candidates or fixed and have enough values, and none is used twice. Lower m or allow "
+            "more columns."
+        )
+    if costs is None and budget is None and spacing is None:
+        return None
+    if costs is not None:
+        prices = per_column(costs, "costs", columns.labels)
+        costs, budget = prices, read_budgets(budget, costs)
+    return read_limits(costs, budget, spacing, columns.coordinates, len(columns))
 
 
-def to_frame(mean: Array, std: Array, rows: Labels, columns: Labels) -> Any:
-    """One pandas DataFrame, whose ["mean"] and ["std"] have these rows and columns."""
-    import pandas as pd
+def read_goal(weights: Any, target: Any, columns: Columns) -> tuple[Array, Array]:
+    """Return each column's weight, and the target as given: (k, n), (n,), or (0, n) for none."""
+    n = len(columns)
+    if weights is not None and target is not None:
+        raise ValueError(
+            "weights and target were both given, and each says what the error is. Pass weights to "
+            "estimate every column, or target to estimate only some combinations of them."
+        )
+    if target is not None:
+        target = np.array(per_column(target, "target", columns.labels))
+        if target.ndim not in (1, 2) or target.shape[-1] != n:
+            raise ValueError(
+                f"target has shape {target.shape}, but history has {n} columns. Pass one "
+                f"coefficient per column: ({n},), or (k, {n}) for k quantities."
+            )
+        if target.size > MAX_TARGETS * n:
+            raise ValueError(
+                f"target has {len(target):,} rows, and the limit is {MAX_TARGETS:,}. "
+                "To ask for many single columns, use weights."
+            )
+        if not target.any():
+            raise ValueError(
+                "target is all zeros, so nothing matters. Give a column a share in it."
+            )
+        used = np.count_nonzero(np.atleast_2d(target), axis=0) > 0
+        _refuse_unusable(used, "target uses", "Give it the coefficient 0", columns)
+        return np.ones(n), target
+    weights = _sizes(1 if weights is None else weights, "weights", columns)
+    if not weights[columns.usable].any():
+        raise ValueError("weights is 0 at every usable column, so nothing matters. Raise some.")
+    return weights / weights.max(), np.empty((0, n))
 
-    index, header = (
-        labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels)
-        for labels in (rows, columns)
-    )
-    parts = {"mean": mean, "std": std}
-    frames = {key: pd.DataFrame(np.atleast_2d(part), index, header) for key, part in parts.items()}
-    return pd.concat(frames, axis=1)
+
+def read_noise(noise: Any, columns: Columns) -> Array:
+    """Return the variance that the instrument adds at each column, in the units of the work."""
+    return _sizes(noise, "noise", columns) / columns.unit / columns.unit
+
+
+def _sizes(value: Any, name: str, columns: Columns) -> Array:
+    """One number, zero or more, for each column."""
+    sizes = per_column(value, name, columns.labels)
+    if sizes.shape not in ((), (len(columns),)):
+        raise ValueError(
+            f"{name} has shape {sizes.shape}, but history has {len(columns)} columns. "
+            "Pass one number per column."
+        )
+    if (sizes < 0).any():
+        raise ValueError(f"{name} holds the negative value {sizes.min():g}. Pass zero or more.")
+    return np.broadcast_to(sizes, len(columns))
+
+
+def _refuse_unusable(used: Array, subject: str, remedy: str, columns: Columns) -> None:
+    if (bad := used & ~columns.usable).any():
+        raise ValueError(
+            f"{subject} {columns.describe(int(bad.argmax()))}, which has too few values in history "
+            f"to learn from. {remedy}, or add rows in which it was measured."
+        )

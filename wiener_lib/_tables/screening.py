@@ -7,8 +7,8 @@ from the rest of this table, and not whether a Gaussian would produce it.
 import numpy as np
 
 from .._core.rounding import Array
-from .._labels import warn
-from .labels import Labelled, describe
+from .labels import describe, warn
+from .reading import Table
 
 # Codes for no data, with either sign: nines, the ends of 16-bit integers, and netCDF fill values.
 NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 9999999]
@@ -25,7 +25,7 @@ FALSE_ALARMS = 1e-4  # the chance of each test's alarm, where its model of the d
 MOST_LINES, MOST_SPANS = 12, 5  # that the warning lists
 
 
-def screen(history: Labelled) -> None:
+def screen(history: Table) -> None:
     """Warn once of no-data codes, stuck sensors and wild cells. No value is changed."""
     series = np.array(history.values.T, order="C")  # a copy, with a row per column
     if series.shape[1] < 2:
@@ -52,7 +52,7 @@ def screen(history: Labelled) -> None:
         )
 
 
-def _cells(history: Labelled, column: int, bad: Array) -> str:
+def _cells(history: Table, column: int, bad: Array) -> str:
     """Name a column, the bad rows in it, and what they hold."""
     rows = np.flatnonzero(bad)
     spans = []

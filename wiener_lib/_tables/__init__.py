@@ -1,0 +1,1 @@
+"""The way in: users' containers come in, and plain arrays go out."""
