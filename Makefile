@@ -74,10 +74,10 @@ assignments: $(READY)  ## Write the students' versions to coursework/release
 grade: assignments  ## Mark the folder SUBMISSIONS into coursework/marks.csv and coursework/feedback
 	"$(BIN)/python" "$(COURSE)/grade.py" "$(SUBMISSIONS)"
 
-benchmark: supported-python  ## Install the peer apart from the book's tools, measure, and write book/benchmarks.md
+benchmark: supported-python  ## Install the peers apart from the book's tools, measure SECTIONS (all by default), and write book/benchmarks.md
 	$(PYTHON) -m venv --clear .venv-benchmark
-	.venv-benchmark/bin/python -m pip install -q -c requirements.txt -e ".[book]" python-sensors==0.4.3
-	.venv-benchmark/bin/python tests/benchmarks/run.py
+	.venv-benchmark/bin/python -m pip install -q -c requirements.txt -e ".[book]" python-sensors==0.4.3 pykrige==1.7.3
+	.venv-benchmark/bin/python tests/benchmarks/run.py $(SECTIONS)
 
 lint: $(READY)  ## Run ruff on all code and notebooks, and mypy on the source
 	"$(BIN)/ruff" check .

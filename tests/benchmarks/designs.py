@@ -4,10 +4,13 @@ import time
 from itertools import combinations, product
 
 import numpy as np
+from limits import METHODS, search_alone
 from matplotlib import cbook
+from scipy.cluster.vq import kmeans2
+from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.stats import gmean
-from tables import table, verdict
+from tables import spread, table
 
 import wiener_lib as wl
 
@@ -34,16 +37,22 @@ def small_problems(count=60):
         captured = AR * np.linalg.solve(AR @ A.mT + noise * np.eye(4), AR)
         best = np.trace(R) - captured.sum(axis=(1, 2)).max()
         prior = wl.Prior.from_basis(basis, R)
-        designs = [wl.select(prior, 4, noise=noise, refine=refine) for refine in (False, True)]
-        ratios.append([design.error.total / best for design in designs])
-    greedy, default = np.max(ratios, axis=0)
+        with search_alone():
+            alone = wl.select(prior, 4, noise=noise)
+        greedy, default = (wl.select(prior, 4, noise=noise, refine=r) for r in (False, True))
+        ratios.append([design.error.total / best for design in (greedy, alone, default)])
+    rows = [
+        [name, f"{found.mean():.3f}", f"{found.max():.3f}"]
+        for name, found in zip(METHODS, np.transpose(ratios), strict=True)
+    ]
     return f"""## Small random problems
 
-{count} problems with 15 candidates, 8 modes and m = 4, at noise 0, 0.01 and 1, against all 1,365
-designs of each. At worst the greedy pass has {greedy:.3f} times the least error and the default
-{default:.3f} times. The default tries every design of a problem this small.
+{count} problems with 15 candidates, 8 modes and m = 4, at noise 0, 0.01 and 1. Each error is
+divided by the least of all 1,365 designs, found without the library. By default `select` tries
+every design of a problem this small. "Search alone" has that switched off, to test the search on
+which larger problems depend.
 
-{verdict("Within 1% of brute force on every one", default <= 1.01)}"""
+{table(["Method", "Mean ratio", "Worst ratio"], rows)}"""
 
 
 def covariances():
@@ -81,9 +90,8 @@ Error ÷ lower bound, for four covariances given as
 
 {table(["Covariance", "m", "Noise 1e-4", "Noise 0.01", "Noise 0.3"], rows)}
 
-{verdict(f"Geometric mean {gmean(ratios):.3f}, against at most 1.27", gmean(ratios) <= 1.27)}
-{verdict(f"Worst {max(ratios):.3f}, against at most 1.65", max(ratios) <= 1.65)}
-{verdict(f"All 24 designs and bounds in {seconds:.1f} s, against under 30 s", seconds < 30)}"""
+The geometric mean is {gmean(ratios):.3f}, and the worst {max(ratios):.3f}. All {len(ratios)}
+designs and their bounds take {seconds:.1f} s."""
 
 
 def square():
@@ -97,31 +105,37 @@ def square():
     prior = wl.Prior.from_covariance(kernel, square_grid(midpoints(32)))
     design = wl.select(prior, 20, noise=1e-4, bounds=[(0, 1), (0, 1)], progress=False)
     seconds = time.process_time() - started
+    own, scoring = square_grid(midpoints(32)), square_grid(midpoints(100))
+
+    def lattice(stretch):
+        return 0.5 + stretch * (np.array(list(product(midpoints(5), midpoints(4)))) - 0.5)
+
+    def score(x):
+        return posterior_variance(kernel, x, scoring, 1e-4)
+
+    stretch = minimize(lambda s: posterior_variance(kernel, lattice(s), own, 1e-4), [1, 1]).x
+    centres = [kmeans2(own, 20, iter=100, minit="++", seed=seed)[0] for seed in range(10)]
     designs = {
-        "5 × 4 grid of midpoints": np.array(list(product(midpoints(5), midpoints(4)))),
+        "5 × 4 grid of midpoints": lattice(1),
+        "The same grid, with the best margins": lattice(stretch),
         "Greedy pass": wl.select(prior, 20, noise=1e-4, refine=False).points,
         "Exchange among the candidates": wl.select(prior, 20, noise=1e-4, progress=False).points,
         "Refined inside the square": design.points,
     }
-    scoring = square_grid(midpoints(100))
-    scores = [posterior_variance(kernel, x, scoring, 1e-4) for x in designs.values()]
-    rows = [[name, f"{score:.4f}"] for name, score in zip(designs, scores, strict=True)]
-    rows.append(["Lower bound (on the prior's own grid)", f"{design.lower_bound:.4f}"])
+    rows = [
+        ["k-means centres, the median of ten starts", spread([score(x) for x in centres], ".4f")],
+        *([name, f"{score(x):.4f}"] for name, x in designs.items()),
+        ["Lower bound (on the prior's own grid)", f"{design.lower_bound:.4f}"],
+    ]
     return f"""## Square
 
 Twenty points for the covariance `exp(-d²/0.08)` on the unit square, at noise 1e-4. The prior
 lives on 32 × 32 midpoints. The score is the mean posterior variance on 100 × 100 midpoints,
-computed without the library.
+computed without the library. The refined design takes {seconds:.1f} s, with the making of the
+prior.
 
-{table(["Design", "Score"], rows)}
-
-{verdict(f"Score {scores[-1]:.5f}, against at most 0.0400", scores[-1] <= 0.04)}
-{verdict(f"{seconds:.1f} s with the prior's construction, against under 5 s", seconds < 5)}"""
+{table(["Design", "Score"], rows)}"""
 
 
 def report():
-    return "\n\n".join([small_problems(), certificate(), square()])
-
-
-if __name__ == "__main__":
-    print(report())
+    return "\n\n".join([certificate(), square(), small_problems()])

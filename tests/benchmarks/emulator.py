@@ -8,11 +8,11 @@ from scipy.stats import gmean, qmc
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern
-from tables import table, verdict
+from tables import spread, table
 
 import wiener_lib as wl
 
-CANDIDATES, SEEDS, NOISE = 512, range(3), 1e-8
+CANDIDATES, SEEDS, NOISE = 512, range(10), 1e-8
 
 
 def franke(u):
@@ -25,9 +25,29 @@ def franke(u):
     )
 
 
+def branin(u):
+    x, y = qmc.scale(u, [-5, 0], [10, 15]).T
+    valley = y - 5.1 * x**2 / (4 * np.pi**2) + 5 * x / np.pi - 6
+    return valley**2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(x) + 10
+
+
+def ishigami(u):
+    a, b, c = np.pi * (2 * u.T - 1)
+    return np.sin(a) + 7 * np.sin(b) ** 2 + 0.1 * c**4 * np.sin(a)
+
+
 def friedman(u):
     a, b, c, d, e = u.T
     return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+def piston(u):
+    low = [30, 0.005, 0.002, 1000, 90000, 290, 340]
+    high = [60, 0.020, 0.010, 5000, 110000, 296, 360]
+    M, S, V0, k, P0, Ta, T0 = qmc.scale(u, low, high).T
+    A, gas = P0 * S + 19.62 * M - k * V0 / S, P0 * V0 * Ta / T0
+    V = S / (2 * k) * (np.sqrt(A**2 + 4 * k * gas) - A)
+    return 2 * np.pi * np.sqrt(M / (k + S**2 * gas / V**2))
 
 
 def borehole(u):
@@ -40,15 +60,26 @@ def borehole(u):
 
 FUNCTIONS = {
     "Franke": (franke, 2, 32),
+    "Branin": (branin, 2, 20),
+    "Ishigami": (ishigami, 3, 48),
     "Friedman": (friedman, 5, 50),
+    "Piston": (piston, 7, 70),
     "Borehole": (borehole, 8, 80),
 }
 
 
-def fit(x, function):
-    kernel = ConstantKernel() * Matern(np.ones(x.shape[1]), (1e-2, 1e3), nu=2.5)
+def fit_from(length, x, y):
+    kernel = ConstantKernel() * Matern(np.full(x.shape[1], length), (1e-2, 1e3), nu=2.5)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return GaussianProcessRegressor(kernel, alpha=NOISE, normalize_y=True).fit(x, function(x))
+        return GaussianProcessRegressor(kernel, alpha=NOISE, normalize_y=True).fit(x, y)
+
+
+def fit(x, function):
+    """The optimiser's first step can overshoot to a tiny length and stick there: then try again."""
+    fits = [fit_from(1.0, x, function(x))]
+    if fits[0].kernel_.k2.length_scale.min() < 0.05:
+        fits.append(fit_from(0.2, x, function(x)))
+    return max(fits, key=lambda gp: gp.log_marginal_likelihood())
 
 
 def largest_variance(gp, n, candidates):
@@ -86,26 +117,29 @@ def one_point_seconds():
     return min(seconds)
 
 
+def against(ratios):
+    return f"{spread(ratios, centre=gmean)}, {np.sum(ratios < 1)} won"
+
+
 def report():
     rows, ratios = [], []
     for name, problem in FUNCTIONS.items():
-        ours, *others = gmean([errors(*problem, seed) for seed in SEEDS])
+        ours, *others = np.transpose([errors(*problem, seed) for seed in SEEDS])
         ratios.append(ours / np.array(others))
-        rows.append([name, *problem[1:], f"{ours:.3g}", *(f"{r:.2f}" for r in ratios[-1])])
-    (sobol, variance), seconds = gmean(ratios), one_point_seconds()
+        rows.append([name, *problem[1:], f"{gmean(ours):.3g}", *map(against, ratios[-1])])
+    rows.append(["All", "", "", "", *map(against, gmean(ratios))])
+    sobol, variance = np.sum(gmean(ratios, axis=2) > 1, axis=0)
     return f"""## Emulator
 
 Each study starts from 4d scrambled Sobol points and adds d at a time, from {CANDIDATES} fresh Sobol
-candidates, refitting an anisotropic Matérn 5/2 with scikit-learn. The RMSE of `next_points` is on
-4,000 random points, in geometric mean over {len(SEEDS)} seeds. It is then divided by the RMSE from
-continuing the Sobol sequence, and from taking the candidates of largest variance.
+candidates, refitting an anisotropic Matérn 5/2 with scikit-learn. A fit starts from lengths of 1,
+and again from 0.2 if a length collapses below 0.05. The RMSE of `next_points` is on
+4,000 random points, in geometric mean over {len(SEEDS)} seeds. Seed by seed, it is then divided by
+the RMSE from continuing the Sobol sequence, and from taking the candidates of largest variance,
+each knowing the earlier ones of its batch. "Won" counts the seeds with a ratio under 1. In the last
+row, each seed's ratio is its geometric mean over the functions.
 
 {table(["Function", "d", "Runs", "RMSE", "÷ Sobol", "÷ largest variance"], rows)}
 
-{verdict(f"{sobol:.2f} of Sobol's error, against at most 0.70", sobol <= 0.7)}
-{verdict(f"{variance:.2f} of the largest variance's, against at most 0.95", variance <= 0.95)}
-{verdict(f"An 81st borehole run takes {seconds:.2f} s, against under 0.2 s", seconds < 0.2)}"""
-
-
-if __name__ == "__main__":
-    print(report())
+`next_points` loses to Sobol points on {sobol} of the {len(FUNCTIONS)} functions, and to the largest
+variance on {variance}. Choosing an 81st borehole run takes {one_point_seconds():.2f} s."""

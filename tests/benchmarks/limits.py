@@ -5,13 +5,19 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from tables import table, verdict
+from tables import table
 
 import wiener_lib as wl
 from wiener_lib.selection import search
 
 N, M, PROBLEMS = 20, 5, 9
 KINDS = {"Budget": "b", "Quotas": "q", "Spacing": "s", "All three": "bqs"}
+METHODS = ("Greedy pass", "Search alone", "Default")
+
+
+def search_alone():
+    """A context in which select searches, however few designs there are to try."""
+    return patch.object(search, "DESIGNS_PER_START", 0)
 
 
 def random_limits(kind, rng):
@@ -55,7 +61,7 @@ def ratios(kind, aimed, seed):
         )
         return design.error.total / best
 
-    with patch.object(search, "DESIGNS_PER_START", 0):
+    with search_alone():
         alone = ratio()
     return ratio(refine=False), alone, ratio()
 
@@ -69,18 +75,11 @@ def report():
         [name + ", with a target" * aimed, *(f"{ratio:.3f}" for ratio in found)]
         for (name, aimed), found in worst.items()
     ]
-    default = max(found[-1] for found in worst.values())
     return f"""## Small problems with limits
 
 {PROBLEMS} problems in each row, with {N} random points of the square as candidates, m = {M},
 a Matérn covariance, and noise 1e-4, 0.01 or 0.3. A target is one to three random weighted sums.
-Each entry is the worst ratio of the error to the least allowed. The default tries every design
-where the limits leave few; "search alone" has that switched off.
+Each entry is the worst ratio of the error to the least that the limits allow. The three methods
+are those of the last section.
 
-{table(["Limit", "Greedy pass", "Search alone", "Default"], rows)}
-
-{verdict(f"Within 3% of brute force on every one ({default:.3f})", default <= 1.03)}"""
-
-
-if __name__ == "__main__":
-    print(report())
+{table(["Limit", *METHODS], rows)}"""

@@ -4,13 +4,13 @@ import time
 import warnings
 
 import numpy as np
-from real_data import CASES, make_plan, mark, plain, split
+from real_data import CASES, Case, make_plan, mark, plain, rmse, split
 from scipy.stats import gmean
-from tables import table, verdict
+from tables import spread, table
 
 import wiener_lib as wl
 
-NETWORK_TARGETS = {8: 1.18, 16: 1.06}
+STATIONS = (8, 16)
 BUDGETS = (5, 10, 20)
 
 
@@ -22,38 +22,64 @@ def holes(shape: tuple[int, int], in_runs: bool) -> np.ndarray:
     return (np.arange(rows)[:, None] - rng.integers(rows, size=columns)) % rows < rows / 5
 
 
+def calendar(history: np.ndarray) -> np.ndarray:
+    """Each station's mean in each month of the year, (12, n)."""
+    years = np.ma.masked_invalid(history).reshape(-1, 12, history.shape[1])
+    means = years.mean(axis=0)
+    seasons = means.mean(axis=1, keepdims=True)  # for a month that a station has never reported
+    return np.where(means.mask, seasons + (means - seasons).mean(axis=0), means)
+
+
+def from_anomaly(usual: np.ndarray, rows: np.ndarray, read: np.ndarray | slice) -> np.ndarray:
+    """Keep the readings, and give other cells their usual value plus the readings' mean anomaly."""
+    usual = np.tile(usual, (len(rows) // 12, 1))
+    estimate = usual + np.nanmean((rows - usual)[:, read], axis=1, keepdims=True)
+    estimate[:, read] = np.where(np.isnan(rows), estimate, rows)[:, read]
+    return estimate
+
+
 def network() -> str:
     case = split(wl.datasets.colorado(), 240)
     candidates = np.flatnonzero(np.mean(~np.isnan(case.held_out), axis=0) >= 0.8)
-    means = np.where(np.isnan(case.history), np.nanmean(case.history, axis=0), case.history)
-    rows, verdicts = [], []
-    for m, target in NETWORK_TARGETS.items():
+    usual = calendar(case.history)
+    by_calendar = np.where(np.isnan(case.history), np.tile(usual, (20, 1)), case.history)
+    by_anomaly = from_anomaly(usual, case.history, slice(None))
+
+    def entry(case: Case, plan: wl.Plan) -> str:
+        error, expected, coverage = mark(plan, case)
+        return f"{error:.3f} ({expected:.3f} expected), {coverage:.1%}"
+
+    columns = []
+    for m in STATIONS:
         started = time.process_time()
         plan = make_plan(case, m, candidates=candidates)
-        seconds, (error, expected, coverage) = time.process_time() - started, mark(plan, case)
-        with warnings.catch_warnings(action="ignore"):  # a run of means looks like a stuck sensor
-            filled = mark(make_plan(case._replace(history=means), m, candidates=candidates), case)
-        rows.append((m, f"{error:.3f}", f"{expected:.3f}", f"{coverage:.1%}", f"{filled.rmse:.2f}"))
-        verdicts += [
-            verdict(f"At m = {m}, RMSE at most {target} ({error:.3f})", error <= target),
-            verdict(f"Its bars cover 92–98% ({coverage:.1%})", 0.92 <= coverage <= 0.98),
-            verdict(f"It takes under 20 s ({seconds:.0f} s)", seconds < 20),
-        ]
-    lines = "\n".join(verdicts)
+        seconds = time.process_time() - started
+        with warnings.catch_warnings(action="ignore"):  # a value that recurs looks like a fault
+            filled = [
+                make_plan(case._replace(history=history), m, candidates=candidates)
+                for history in (by_calendar, by_anomaly)
+            ]
+        simple = rmse(from_anomaly(usual, case.held_out, plan.points) - case.held_out)
+        entries = [entry(case, each) for each in (plan, *filled)]
+        columns.append([*entries, f"{simple:.3f}", f"{seconds:.0f} s"])
+    names = ["Gaps left in", "Filled from the calendar", "Filled from calendar and anomaly"]
+    rows = zip([*names, "No covariance", "Time, with gaps left in"], *columns, strict=True)
     return f"""## Network
 
 The Colorado stations, with a fifth of their values missing. A plan gets 1973–1992, and chooses
-among the stations that have at least 80% of the later months. The RMSE, in °C, is over all the
-measured cells of 1993–1997, in which some readings are missing too. The last column is the RMSE
-if the history's gaps are first filled with each station's mean.
+among the stations that have at least 80% of the later months. Each entry is the RMSE in °C over all
+the measured cells of 1993–1997, in which some readings are missing too, and the coverage of the
+95% bars.
 
-{table(["m", "RMSE", "Expected", "Coverage", "Filled with means"], rows)}
+Two rivals fill the history's gaps before planning: with the station's mean for that month of the
+year, and with that plus the month's mean anomaly at the stations that reported. The third reads
+our plan's stations, and adds their mean anomaly to every other station's calendar.
 
-{lines}"""
+{table(["Method", *(f"m = {m}" for m in STATIONS)], rows)}"""
 
 
 def removed() -> str:
-    rows, verdicts = [], []
+    rows, all_ratios, coverages = [], [], []
     for name, case in CASES.items():
         for pattern in ("at random", "in runs"):
             gaps = holes(case.history.shape, pattern == "in runs")
@@ -62,26 +88,18 @@ def removed() -> str:
             ratios = [own.rmse / plain(name, m).rmse for own, m in zip(marks, BUDGETS, strict=True)]
             entries = (f"{r:.2f}, {own.coverage:.1%}" for r, own in zip(ratios, marks, strict=True))
             rows.append((name, pattern, *entries))
-            ratio, coverage = gmean(ratios), np.mean([own.coverage for own in marks])
-            limit = np.inf if name == "Tecator" else 1.1
-            claim = f"{name}, {pattern}: coverage of 92–98% ({coverage:.1%})"
-            claim += f", and a ratio of at most 1.10 ({ratio:.3f})" * (limit < np.inf)
-            verdicts.append(verdict(claim, ratio <= limit and 0.92 <= coverage <= 0.98))
-    lines = "\n".join(verdicts)
+            all_ratios += ratios
+            coverages += [own.coverage for own in marks]
     return f"""## Gaps
 
 A fifth of each Real data history is removed: at random, or as one run of rows in every column.
-Each entry is the held-out RMSE as a multiple of the complete history's, and the coverage. The
-verdicts are on a row's geometric mean ratio and its mean coverage.
+Each entry is the held-out RMSE as a multiple of the complete history's, and the coverage. A row
+comes from one draw of the gaps, so read the table as a whole: the ratio is
+{spread(all_ratios, centre=gmean)} in geometric mean, and the mean coverage is
+{spread(coverages, ".1%", np.mean)}.
 
-{table(["Data", "Removed", *(f"m = {m}" for m in BUDGETS)], rows)}
-
-{lines}"""
+{table(["Data", "Removed", *(f"m = {m}" for m in BUDGETS)], rows)}"""
 
 
 def report() -> str:
     return f"{network()}\n\n{removed()}"
-
-
-if __name__ == "__main__":
-    print(report())

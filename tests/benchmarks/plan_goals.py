@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 from pysensors.optimizers import CCQR, GQR, QR
-from real_data import CASES, make_plan, mark, peer_bases, peer_error, peer_fit, rmse
+from real_data import CASES, make_plan, mark, peer_bases, peer_error, peer_fit, rmse, stretches
 from scipy.spatial.distance import pdist
-from tables import table, verdict
+from tables import table
 
 SEA = CASES["Sea"]
 EAST, NORTH = SEA.coordinates.T
@@ -25,21 +25,25 @@ def target() -> str:
         result = aimed.reconstruct(case.held_out[:, aimed.points])
         mean, std = plain.reconstruct(case.held_out[:, plain.points])
         errors, plain_errors = result.target_mean - truth, mean @ aim - truth
+        even = make_plan(case, m, target=aim, fixed=np.flatnonzero(band)[stretches(band.sum(), m)])
+        even_errors = even.reconstruct(case.held_out[:, even.points]).target_mean - truth
         rows.append(
             (
                 m,
                 *(f"{value:.2g}" for value in (rmse(errors), aimed.target_rmse[0])),
                 f"{np.mean(abs(errors) <= 1.96 * result.target_std):.0%}",
+                f"{rmse(even_errors):.2g}",
                 f"{rmse(plain_errors):.2g}",
                 f"{np.mean(abs(plain_errors) <= 1.96 * std @ aim):.0%}",
             )
         )
-    header = ["m", "RMSE", "Expected", "Coverage", "Plain plan's RMSE", "Its coverage"]
+    header = ["m", "RMSE", "Expected", "Coverage", "Even in the band", "Plain plan", "Its coverage"]
     return f"""## A plan for a target
 
-Only the mean absorbance from 920 to 940 nm matters, in Tecator's 35 held-out spectra. The plain
-plan has no bars for it, so it is given the mean of its bars in that band. The band has ten
-columns, so ten points can read it exactly.
+Only the mean absorbance from 920 to 940 nm matters, in Tecator's 35 held-out spectra. The band has
+ten columns, so ten points can read it exactly. The plan's RMSE stands beside that of two rivals:
+points spread evenly over the band, under our learner, and a plain plan for the whole spectrum.
+The plain plan has no bars for the band's mean, so it is given the mean of its bars there.
 
 {table(header, rows)}"""
 
@@ -109,8 +113,7 @@ def contests() -> Iterator[tuple[tuple, float]]:
 
 def limits() -> str:
     rows, ratios = zip(*contests(), strict=True)
-    wins = sum(ratio < 1 for ratio in ratios)
-    claim = f"A lower RMSE under the same limit in every case ({wins} of {len(ratios)})"
+    wins, losses = np.sum(np.less(ratios, 0.98)), np.sum(np.greater(ratios, 1.02))
     return f"""## Plans under limits
 
 The sea temperatures of Real data. A cell costs from 1 in the west to 5 in the east, and the
@@ -121,12 +124,9 @@ points. A ratio above 1 is a loss.
 
 {table(["Limit", "Ours", "PySensors", "Ratio"], rows)}
 
-{verdict(claim, wins == len(ratios))}"""
+Counting a difference of under 2% as a tie, we win {wins}, tie {len(ratios) - wins - losses} and
+lose {losses}."""
 
 
 def report() -> str:
     return f"{target()}\n\n{limits()}"
-
-
-if __name__ == "__main__":
-    print(report())

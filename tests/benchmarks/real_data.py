@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator
 from functools import cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from pysensors import SSPOR
 from pysensors.basis import SVD, Identity
 from pysensors.optimizers import QR, TPGR
+from scipy.interpolate import make_interp_spline
 from scipy.spatial.distance import cdist
 from scipy.stats import gmean
-from tables import table, verdict
+from sklearn.cluster import KMeans
+from tables import spread, table
 
 import wiener_lib as wl
 
 BUDGETS = (5, 10, 20, 40)
 BASIS_SIZES = (3, 5, 8, 10, 15, 20, 30, 40, 60, 100)
 NOISE_LEVELS = np.logspace(-6, 0.5, 14)  # standard deviations, as a fraction of the history's
-RANDOM_DESIGNS = 5
+SEEDS = range(10)
 
 
 class Case(NamedTuple):
@@ -63,9 +66,9 @@ def mark(plan: wl.Plan, case: Case) -> Marks:
 
 
 @cache
-def plain(name: str, m: int) -> Marks:
+def plain(name: str, m: int, seed: int = 0) -> Marks:
     """The marks of the plan that is given nothing but the history and the coordinates."""
-    return mark(make_plan(CASES[name], m), CASES[name])
+    return mark(make_plan(CASES[name], m, seed=seed), CASES[name])
 
 
 def peer_bases(case: Case) -> Iterator[tuple]:
@@ -104,44 +107,58 @@ def peer(case: Case, m: int) -> list[float]:
     return [with_qr[0], min(with_qr[1:]), min(with_tpgr)]
 
 
-def uniform_points(coordinates: np.ndarray, m: int) -> np.ndarray:
-    """The middles of m equal stretches of a line, or of m compact regions of a map (k-means)."""
-    points = ((np.arange(m) + 0.5) * len(coordinates) / m).astype(int)
+def stretches(n: int, m: int) -> np.ndarray:
+    """The middles of m equal stretches of n columns."""
+    return ((np.arange(m) + 0.5) * n / m).astype(int)
+
+
+def uniform_designs(coordinates: np.ndarray, m: int) -> list[np.ndarray]:
+    """On a line, even points without and with the ends. On a map, k-means from each seed."""
     if coordinates.ndim == 1:
-        return points
-    centres = coordinates[points]
-    for _ in range(100):
-        region = cdist(coordinates, centres).argmin(axis=1)
-        centres = np.array([coordinates[region == index].mean(axis=0) for index in range(m)])
-    return cdist(centres, coordinates).argmin(axis=1)
+        n = len(coordinates)
+        return [stretches(n, m), np.linspace(0, n - 1, m).round().astype(int)]
+    fits = (KMeans(m, n_init=1, random_state=seed).fit(coordinates) for seed in SEEDS)
+    return [cdist(fit.cluster_centers_, coordinates).argmin(axis=1) for fit in fits]
+
+
+def interpolated(case: Case, points: np.ndarray) -> float:
+    """The least held-out RMSE of straight lines or a spline, with or without the mean row."""
+    x, errors = case.coordinates, []
+    for rows in case.held_out, case.held_out - case.history.mean(axis=0):
+        for degree in 1, 3:
+            curve = make_interp_spline(x[points], rows[:, points], degree, axis=1)
+            errors += [rmse(curve(at) - rows) for at in (x, np.clip(x, *x[points[[0, -1]]]))]
+    return min(errors)
+
+
+def simple_rivals(case: Case, m: int, error: float) -> list[str]:
+    """Uniform points, the same with interpolation, and random points, as multiples of `error`."""
+
+    def learned(designs):
+        return np.array([mark(make_plan(case, m, fixed=x), case).rmse for x in designs]) / error
+
+    even, n = uniform_designs(case.coordinates, m), len(case.coordinates)
+    drawn = spread(learned([np.random.default_rng(seed).permutation(n)[:m] for seed in SEEDS]))
+    if case.coordinates.ndim > 1:
+        return [spread(learned(even)), "", drawn]
+    joined = min(interpolated(case, points) for points in even) / error
+    return [f"{learned(even).min():.2f}", f"{joined:.2f}", drawn]
 
 
 def report() -> str:
     """The benchmark as a section of Markdown."""
     against_peer, own, ratios, coverages = [], [], [], []
-    rng = np.random.default_rng(0)
     for name, case in CASES.items():
         for m in BUDGETS:
             (error, expected, coverage), theirs = plain(name, m), peer(case, m)
-            ratios.append(error / min(theirs))
+            others = [plain(name, m, seed).rmse for seed in SEEDS[1:]]
+            ratios.append(np.array([error, *others]) / min(theirs))
             coverages.append(coverage)
-            designs = [rng.permutation(len(case.coordinates))[:m] for _ in range(RANDOM_DESIGNS)]
-            uniform, *drawn = (
-                mark(make_plan(case, m, fixed=points), case).rmse
-                for points in (uniform_points(case.coordinates, m), *designs)
-            )
             errors = (f"{value:.3g}" for value in (error, *theirs))
-            against_peer.append((name, m, *errors, f"{ratios[-1]:.2f}"))
-            relative = (f"{value / error:.2f}" for value in (uniform, np.median(drawn), expected))
-            own.append((name, m, *relative, f"{coverage:.1%}"))
-
-    ratio, average, least = gmean(ratios), np.mean(coverages), min(coverages)
-    targets = [
-        ("RMSE at most 0.82 of PySensors', in geometric mean", f"{ratio:.3f}", ratio <= 0.82),
-        ("95% bars cover 93–98% on average", f"{average:.1%}", 0.93 <= average <= 0.98),
-        ("They cover at least 85% in every case", f"{least:.1%}", least >= 0.85),
-    ]
-    verdicts = "\n".join(verdict(f"{target} ({value})", met) for target, value, met in targets)
+            against_peer.append((name, m, *errors, spread(ratios[-1], centre=itemgetter(0))))
+            rivals = simple_rivals(case, m, error)
+            own.append((name, m, *rivals, f"{expected / error:.2f}", f"{coverage:.1%}"))
+    losses = sum(ratio[0] > 1 for ratio in ratios)
     return f"""## Real data
 
 `plan_sampling` gets the first rows of each data set and the coordinates, with its default seed and
@@ -155,21 +172,23 @@ PySensors gets the same rows with their mean removed, and uses its regularised r
 is tried with its default `Identity` basis, under the prior that gives the sample covariance, and
 with SVD bases of {BASIS_SIZES[0]} to {BASIS_SIZES[-1]} modes; and with its QR and TPGR optimisers.
 In its favour, the basis and the noise ({len(NOISE_LEVELS)} levels) are tuned on the held-out rows.
-The ratio is our RMSE over the best of them all. It is above 1, a loss, in
-{sum(ratio > 1 for ratio in ratios)} of the {len(ratios)} cases.
+The ratio is our RMSE over the best of them all, with its range over {len(SEEDS)} seeds of our plan.
+Its geometric mean is {spread(gmean(ratios), ".3f", itemgetter(0))}. It is above 1, a loss, in
+{losses} of the {len(ratios)} cases.
 
 {table(["Data", "m", "Ours", "QR, Identity", "QR, SVD", "TPGR", "Ratio"], against_peer)}
 
-The next table gives three RMSEs as multiples of the plan's own: that of uniform points under our
-learner, that of random points (the median of {RANDOM_DESIGNS} designs), and the one that the plan
-expected. Below 1, the uniform or random points won, or the plan was too hopeful. Uniform points on
-the map are k-means centres. Coverage is that of the plan's 95% bars at unmeasured columns.
+The next table gives other RMSEs as multiples of the plan's own. Below 1, the rival won, or the plan
+was too hopeful.
 
-{table(["Data", "m", "Uniform", "Random", "Expected", "Coverage"], own)}
+- **Uniform** points use our learner. On a line they are evenly spaced, with or without the ends,
+  whichever did better. On the map they are k-means centres: the median of {len(SEEDS)} starts.
+- **Interpolated** joins the even points with straight lines or a cubic spline, with or without the
+  history's mean row, whichever did best. It needs no covariance.
+- **Random** points use our learner: the median of {len(SEEDS)} designs.
+- **Expected** is the RMSE that the plan promised.
 
-{verdicts}
-"""
+{table(["Data", "m", "Uniform", "Interpolated", "Random", "Expected", "Coverage"], own)}
 
-
-if __name__ == "__main__":
-    print(report())
+Coverage is that of the plan's 95% bars at unmeasured columns. Its mean is
+{spread(coverages, ".1%", np.mean)}."""

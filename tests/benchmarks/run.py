@@ -1,44 +1,93 @@
-"""Run every benchmark and write the book's benchmarks page: `make benchmark`."""
+"""Measure the named sections of the benchmarks page, or all of them, and rewrite those."""
 
+import argparse
 import os
 import platform
+import re
+import time
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-import designs
-import emulator
-import limits
-import plan_cost
-import plan_gaps
-import plan_goals
-import real_data
-import scale
 from threadpoolctl import threadpool_info, threadpool_limits
 
 PAGE = Path(__file__).parents[2] / "book" / "benchmarks.md"
-BENCHMARKS = (designs, scale, limits, emulator, real_data, plan_gaps, plan_goals, plan_cost)
+# In the page's order. Each is a module here, whose report() returns its Markdown.
+SECTIONS = (
+    "real_data",
+    "plan_gaps",
+    "plan_goals",
+    "survey",
+    "curves",
+    "emulator",
+    "designs",
+    "limits",
+    "surface",
+    "scale",
+    "plan_cost",
+)
+PACKAGES = ("numpy", "scipy", "scikit-learn", "python-sensors", "pykrige")
+INTRODUCTION = """# Benchmarks
+
+How does the library compare with other packages, and with what a careful person would do without
+it? The sections on data come first, then those on the search, then time and memory.
+
+`make benchmark` measures everything here and writes this page. With `SECTIONS=emulator`, or other
+names from `tests/benchmarks/run.py`, it measures only those. The library and its peers run in one
+process on one BLAS thread, and times are CPU time. Where chance enters, a range in brackets runs
+from the least to the greatest of the repetitions."""
 
 
-def introduction():
+def machine():
+    import_module("numpy")  # its BLAS is found only once it is loaded
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
     blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "python-sensors"))
-    return f"""# Benchmarks
-
-`make benchmark` measures everything here and writes this page. The library and its peer,
-PySensors, run in the same process on one BLAS thread, and times are CPU time.
-
-The machine: {names[0] if names else platform.machine()}, {os.cpu_count()} cores,
+    packages = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
+    return f"""The machine: {names[0] if names else platform.machine()}, {os.cpu_count()} cores,
 {blas["internal_api"]} with its {blas.get("architecture", "default")} kernel,
 Python {platform.python_version()}, {packages}."""
 
 
+def read_page():
+    """Each section's text, by the name in the comment above it."""
+    parts = re.split(r"^<!-- (\w+) -->$", PAGE.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    return dict(zip(parts[1::2], map(str.strip, parts[2::2]), strict=True))
+
+
+def write_page(texts):
+    sections = [f"<!-- {n} -->\n\n{texts[n]}" for n in ("machine", *SECTIONS) if n in texts]
+    PAGE.write_text("\n\n".join([INTRODUCTION, *sections]) + "\n", encoding="utf-8")
+
+
+def with_anchors(text, old):
+    """Keep the anchors that `make refresh` wrote above the old text's headings."""
+    for anchor, heading in re.findall(r"(<h6.*\n\n)(#.*\n)", old):
+        text = text.replace(heading, anchor + heading)
+    return text
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
+    names = parser.parse_args().sections
+    if unknown := set(names) - set(SECTIONS):
+        parser.error(f"no section is called {min(unknown)}. Choose from {', '.join(SECTIONS)}.")
+    if names and read_page().get("machine") != machine():
+        parser.error(
+            "the rest of the page comes from another machine, or other versions of the packages. "
+            "Name no section, and all will be measured."
+        )
+    modules = {name: import_module(name) for name in names or SECTIONS}
+    for name, module in modules.items():
+        started = time.process_time()
+        with threadpool_limits(1):
+            text = module.report().strip()
+        print(f"{text}\n\n[{name} took {time.process_time() - started:.0f} s]\n", flush=True)
+        old = read_page()
+        write_page(old | {"machine": machine(), name: with_anchors(text, old.get(name, ""))})
+
+
 if __name__ == "__main__":
-    sections = [introduction()]
-    with threadpool_limits(1):
-        for benchmark in BENCHMARKS:
-            sections.append(benchmark.report().strip())
-            print(sections[-1], end="\n\n", flush=True)
-    PAGE.write_text("\n\n".join(sections) + "\n", encoding="utf-8")
+    main()
