@@ -209,7 +209,12 @@ def _basis_product(basis: Callable[[Array], Array], a: Array, b: Array) -> Array
 
 
 def _matern(length: float, smoothness: float, a: Array, b: Array) -> Array:
-    d = cdist(a, b) * (np.sqrt(2 * smoothness) / length)
+    return matern_at(cdist(a, b), length, smoothness)
+
+
+def matern_at(distance: Array, length: float, smoothness: float) -> Array:
+    """Matérn's correlation at distances that are known already. It is for the library's own use."""
+    d = distance * (np.sqrt(2 * smoothness) / length)
     if smoothness in MATERN_POLYNOMIALS:
         return np.polyval(MATERN_POLYNOMIALS[smoothness], d) * np.exp(-d)
     with np.errstate(all="ignore"):
