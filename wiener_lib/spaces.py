@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
-from ._core.locations import refuse_large, refuse_many
+from ._core.locations import MAX_POINTS, as_rows, refuse_large, refuse_many
 from ._tables import reading
 from ._tables.reading import Array, Kernel
 from .priors import Prior, source_and_weights
@@ -108,16 +108,16 @@ def polynomials(bounds: ArrayLike, degree: int) -> Callable[[ArrayLike], Array]:
     >>> basis([[200, 3]]).round(3) + 0.0
     array([[ 1.   ,  1.732,  0.   ,  2.236,  0.   , -1.118]])
     """
-    box, degree = inputs.box(bounds, None), inputs.whole_number(degree, "degree", least=0)
+    box, degree = reading.box(bounds, None), reading.whole_number(degree, "degree", least=0)
     if len(fixed := np.flatnonzero(box[:, 0] == box[:, 1])):
         raise ValueError(
             f"bounds has no width for the factor at position {fixed[0]}. Leave out a factor that "
             "does not vary."
         )
-    if comb(len(box) + degree, degree) > inputs.MAX_POINTS:
+    if comb(len(box) + degree, degree) > MAX_POINTS:
         raise ValueError(
             f"degree {degree} in {len(box)} factors gives more than the limit of "
-            f"{inputs.MAX_POINTS:,} polynomials. Use a lower degree or fewer factors."
+            f"{MAX_POINTS:,} polynomials. Use a lower degree or fewer factors."
         )
     # A term picks a factor `degree` times, and the pick 0 stands for none.
     terms = combinations_with_replacement(range(len(box) + 1), degree)
@@ -172,8 +172,8 @@ def _waves(degree: int, x: ArrayLike) -> Array:
 
 
 def _legendre_products(box: Array, powers: Array, x: ArrayLike) -> Array:
-    locations = inputs.columns(inputs.coordinates(x, "x", len(box)))
-    inputs.refuse_large(len(locations), len(powers), "The basis at x")
+    locations = as_rows(reading.coordinates(x, "x", len(box)))
+    refuse_large(len(locations), len(powers), "The basis at x")
     values = np.ones((len(locations), len(powers)))
     for factor, (low, high), power in zip(locations.T, box, powers.T, strict=True):
         legendre = legvander(2 * (factor - low) / (high - low) - 1, power.max())

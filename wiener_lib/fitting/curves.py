@@ -1,7 +1,7 @@
 """A prior for the next subject's curve, from ragged records of earlier subjects."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from math import ceil
