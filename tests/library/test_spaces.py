@@ -97,3 +97,20 @@ def test_polynomials_refuse_locations_of_another_dimension_or_too_many():
         wl.spaces.polynomials([(0, 1), (0, 1)], 2)([0.5, 0.5])
     with pytest.raises(ValueError, match="the limit is"):
         wl.spaces.polynomials((0, 1), 4999)(np.zeros(200_000))
+
+
+def test_a_vague_prior_on_a_quadratic_in_raw_units_gives_an_i_optimal_design():
+    box = np.array([(150, 200), (1e5, 3e5), (0.5, 2)])
+    prior = wl.Prior.from_basis(wl.spaces.polynomials(box, 2), np.full(10, 1e6))
+    design = wl.select(prior, 12, bounds=box, noise=1)
+
+    def monomials(coded):
+        return np.array([np.prod(coded**p, axis=1) for p in np.ndindex(3, 3, 3) if sum(p) <= 2]).T
+
+    nodes, weights = np.polynomial.legendre.leggauss(3)
+    cube = monomials(np.array(list(product(nodes, repeat=3))))
+    mass = np.prod(list(product(weights / 2, repeat=3)), axis=1)
+    X = monomials(2 * (design.points - box[:, 0]) / np.ptp(box, axis=1) - 1)
+    variance = np.trace(np.linalg.solve(X.T @ X, cube.T * mass @ cube))
+    assert variance < 0.4897
+    assert design.error.total == pytest.approx(variance, rel=1e-5)
