@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any, Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from ._core.locations import Sums, refuse_large
+from ._core.locations import MAX_ENTRIES, Sums, refuse_large
 from ._tables import reading
-from ._tables.labels import following, row_labels
+from ._tables.labels import Axis, Positional, Unread
 from ._tables.reading import Array
 
 
@@ -28,8 +30,8 @@ class Functionals(Sums):
         p is at most 22,000.
     weights
         A row per measurement and a column per point, (k, p), dense or sparse; or (p,) for one
-        measurement. It may hold up to 500 million values. If both are pandas tables, its columns
-        are matched to the index of `points`.
+        measurement. It may hold up to 500 million values. If both are labelled, its columns are
+        matched to the rows of `points`.
 
     Examples
     --------
@@ -48,23 +50,35 @@ class Functionals(Sums):
     weights: Array
     """The (k, p) weights."""
 
-    def __init__(self, points: ArrayLike, weights: ArrayLike) -> None:
-        self._labels = reading.column_labels(points)
-        self.points = reading.coordinates(points, "points")
-        given = following(weights, "weights", row_labels(points), "the points")
-        if issparse(given):
-            refuse_large(given.shape[0], given.shape[-1], "weights")
-            given = given.toarray()
-        self.weights = np.array(reading.real_array(given, "weights"), ndmin=2)
+    def __init__(self, points: ArrayLike, weights: Any) -> None:
+        located = reading.read(points, "points")
+        self.points = reading.coordinates(located, "points")
+        rows, self._coordinate_labels = [*located.axes, None, None][:2]
+        if issparse(weights):
+            refuse_large(weights.shape[0], weights.shape[-1], "weights")
+            weights = weights.toarray()
+        axis = Axis("points", len(self.points), rows)
+        given = reading.read(weights, "weights", keys_axis=0, limit=MAX_ENTRIES)
+        given = given.along(axis, -1, Positional.IF_UNRELATED)
+        self.weights = np.array(given.numbers(), ndmin=2)
+        names = given.axes[0] if given.cells.ndim == 2 else None
+        self._row_labels = None if names is None else Unread(names)
         count = len(self.points)
         if count == 0:
             raise ValueError("points is empty. Pass the locations that the weights refer to.")
         if self.weights.shape[1:] != (count,):
             raise ValueError(
-                f"weights has shape {np.shape(given)}, but there are {count} points. Pass a row "
+                f"weights has shape {given.cells.shape}, but there are {count} points. Pass a row "
                 f"per measurement and a column per point: (k, {count})."
             )
         self.points.flags.writeable = self.weights.flags.writeable = False
+
+    def __getitem__(self, rows: Any) -> Self:
+        chosen = super().__getitem__(rows)
+        if self._row_labels is not None:
+            kept = np.ravel(np.arange(len(self))[rows])
+            chosen._row_labels = Unread(self._row_labels[at] for at in kept)
+        return chosen
 
     def __repr__(self) -> str:
         return f"Functionals({len(self)} measurements of {len(self.points)} points)"

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._core.locations import blocks, refuse_many
+from ._core.locations import blocks
 from ._core.posterior import Posterior, condition
 from ._core.rounding import MARGIN, VISIBLE_SHIFT
 from ._core.sources import Sites, Source
 from ._tables import reading
-from ._tables.domain import Domain
+from ._tables.domain import Domain, Located, noise_at
+from ._tables.labels import Positional
 from ._tables.reading import Array, Noise
 from .functionals import Functionals
 from .priors import Prior, source_and_weights
@@ -149,7 +150,8 @@ def generalization_error(
     J = 1 (signal 1 + noise 0)
     """
     source, weights = source_and_weights(prior, target)
-    return GeneralizationError(*posterior_at(source, prior._domain, x, noise).error_parts(weights))
+    posterior = posterior_at(source, prior._domain.locate_few(x, "x"), noise)
+    return GeneralizationError(*posterior.error_parts(weights))
 
 
 def learn(prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Noise = 0) -> Fit:
@@ -184,26 +186,18 @@ def learn(prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Nois
     >>> wl.learn(prior, [np.pi / 6], [1.5]).mean([np.pi / 2])
     array([3.])
     """
-    values = np.atleast_1d(reading.real_array(y, "y"))
     source, _ = source_and_weights(prior)
-    posterior = posterior_at(source, prior._domain, x, noise)
-    count = len(posterior.sites)
-    if values.shape not in ((count,), (count, 1)):
-        raise ValueError(
-            f"y has shape {values.shape}, but x has {count} points. Pass one value per point."
-        )
-    innovations = posterior.whitener @ values.reshape(-1)
-    _warn_if_rounding_shows(posterior, values.reshape(-1), innovations)
-    return Fit(posterior, innovations, prior._domain.having_seen(x, posterior.sites.where))
+    located = prior._domain.locate_few(x, "x")
+    values = reading.vector(y, "y", located.axis, Positional.ALWAYS)
+    posterior = posterior_at(source, located, noise)
+    innovations = posterior.whitener @ values
+    _warn_if_rounding_shows(posterior, values, innovations)
+    return Fit(posterior, innovations, located.domain)
 
 
-def posterior_at(
-    source: Source, domain: Domain, x: ArrayLike | Functionals, noise: Noise
-) -> Posterior:
-    """Check a user's design, and condition on it."""
-    where = domain.read(x, "x")
-    refuse_many(len(where), "x")
-    return condition(source.at(where), reading.noise_at(noise, where))
+def posterior_at(source: Source, x: Located, noise: Noise) -> Posterior:
+    """Condition on a user's design."""
+    return condition(source.at(x.where), noise_at(noise, x.where, x.axis))
 
 
 def _warn_if_rounding_shows(posterior: Posterior, y: Array, innovations: Array) -> None:

@@ -64,7 +64,10 @@ def check_optimality(prior: Prior, x: ArrayLike | Functionals, *, rtol: float = 
     if (rtol := reading.number(rtol, "rtol")) < 0:
         raise ValueError(f"rtol is {rtol:g}. Pass a tolerance of zero or more, such as 1e-8.")
     source, weights = source_and_weights(prior)
-    posterior, eigenvalues = posterior_at(source, prior._domain, x, 0), prior.eigenvalues
+    posterior, eigenvalues = (
+        posterior_at(source, prior._domain.locate_few(x, "x"), 0),
+        prior.eigenvalues,
+    )
     rank = min(len(posterior.whitener), len(eigenvalues))
     error = sum(posterior.error_parts(weights))
     gap = max(error - float(eigenvalues[rank:].sum()), 0.0)

@@ -147,17 +147,15 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
         raise TypeError(f"plan is a {type(plan).__name__}. Pass what plan_sampling returned.")
     columns, n = plan._columns, len(plan._columns)
     places, axes = columns.coordinates, columns.axes
+    by_column = request.column_axis(columns.labels, n)
     if coordinates is not None:
-        axes = request.axis_names(coordinates)
-        places = request.per_column(coordinates, "coordinates", columns.labels, axis=0)
-        places = reading.coordinates(places, "coordinates")
-    names = columns.labels if names is None else request.read_names(names, columns.labels)
-    for argument, value in (("coordinates", places), ("names", names)):
-        if value is not None and len(value) != n:
-            raise ValueError(
-                f"{argument} has {len(value)} entries, but the plan's history had {n} columns. "
-                "Pass one for every column, measured or not."
-            )
+        places, axes = request.read_places(coordinates, by_column)
+    names = columns.labels if names is None else request.read_names(names, by_column)
+    if names is not None and len(names) != n:
+        raise ValueError(
+            f"names has {len(names)} entries, but the plan's history had {n} columns. "
+            "Pass one for every column, measured or not."
+        )
 
     order = plan.points if plan.ranking is None else plan.ranking
     figure = plt.figure(figsize=(7, 3.4), layout="constrained")

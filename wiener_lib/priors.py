@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from ._core.bases import basis_source
 from ._core.covariances import Kernel
-from ._core.locations import MAX_POINTS, as_rows, refuse_large, refuse_many
+from ._core.locations import as_rows, refuse_large
 from ._core.rounding import SAME_VALUE, Array
 from ._core.sources import EnsembleSource
 from ._core.weights import ErrorWeights
 from ._tables import reading
-from ._tables.domain import Domain, basis_rows, call_basis, call_kernel
-from ._tables.labels import row_labels
+from ._tables.domain import Domain, call_kernel, points_only, read_basis
+from ._tables.labels import Positional
 from .functionals import Functionals
 
 
@@ -80,23 +80,8 @@ class Prior:
         >>> wl.Prior.from_basis(np.eye(2), [[2, 1], [1, 2]]).eigenvalues
         array([3., 1.])
         """
-        moments = reading.real_array(R, "R")
-        if moments.size == 0 or moments.shape not in (moments.shape[:1], moments.shape[:1] * 2):
-            raise ValueError(f"R has shape {moments.shape}. Pass an (N, N) matrix or its diagonal.")
-        if moments.ndim == 0:
-            raise ValueError("R is a single number. Pass one variance per basis function.")
-        if len(moments) > MAX_POINTS:
-            raise ValueError(
-                f"R is for {len(moments):,} basis functions, and the limit is "
-                f"{MAX_POINTS:,} because a square matrix of that size is factored. "
-                "Keep the leading ones."
-            )
-        if callable(basis):
-            basis, domain = partial(call_basis, basis, len(moments)), Domain()
-        else:
-            basis = basis_rows(basis, len(moments))
-            domain = Domain(rows=len(basis), default=np.arange(len(basis)))
-        source, weights = basis_source(basis, np.diag(moments) if moments.ndim == 1 else moments)
+        basis, moments, domain = read_basis(basis, R)
+        source, weights = basis_source(basis, moments)
         return cls(weights.values, source, weights, domain)
 
     @classmethod
@@ -140,19 +125,15 @@ class Prior:
                 "kernel must be a function kernel(a, b). For a covariance matrix C, "
                 "use Prior.from_basis(np.eye(len(C)), C)."
             )
-        grid = reading.coordinates(points, "points")
-        count = len(grid)
-        if count == 0:
+        located = Domain().locate_few(points, "points")
+        grid = points_only(located, "points")
+        if len(grid) == 0:
             raise ValueError("points is empty. Pass the locations at which the error counts.")
-        refuse_many(count, "points")
-        mass = np.full(count, 1 / count) if weights is None else weights
-        mass = reading.real_array(mass, "weights")
-        mass = mass[:, 0] if mass.shape == (count, 1) else mass
-        if mass.shape != (count,) or (mass < 0).any() or not mass.any():
-            raise ValueError(
-                f"weights must be {count} numbers, one per point, with none negative and not all "
-                f"zero. Got shape {mass.shape} with least value {mass.min(initial=np.inf):g}."
-            )
+        mass = np.full(len(grid), 1 / len(grid))
+        if weights is not None:
+            mass = reading.vector(weights, "weights", located.axis, Positional.ALWAYS)
+        if not reading.not_negative(mass, "weights").any():
+            raise ValueError("weights is 0 at every point, so nothing matters. Raise some.")
         first = as_rows(grid)[:1]
         if hasattr(kernel, "diag") and not np.allclose(
             kernel.diag(first), kernel(first, first), rtol=SAME_VALUE, atol=0
@@ -161,7 +142,7 @@ class Prior:
                 "kernel has a noise term, such as a WhiteKernel, which kernel(a, b) leaves out. "
                 "Remove that term, and pass its level as noise= to learn or select."
             )
-        domain = Domain(default=grid, default_labels=row_labels(points)).having_seen(points, grid)
+        domain = located.domain._replace(default=grid, default_labels=located.axis.labels)
         source, error_weights = Kernel(partial(call_kernel, kernel)).over(grid, mass)
         return cls(error_weights.values, source, error_weights, domain)
 

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from ._core.locations import MAX_POINTS, as_rows, refuse_large, refuse_many
 from ._tables import reading
+from ._tables.domain import BasisOn, Domain, points_only
 from ._tables.reading import Array, Kernel
 from .priors import Prior, source_and_weights
 
@@ -108,7 +109,8 @@ def polynomials(bounds: ArrayLike, degree: int) -> Callable[[ArrayLike], Array]:
     >>> basis([[200, 3]]).round(3) + 0.0
     array([[ 1.   ,  1.732,  0.   ,  2.236,  0.   , -1.118]])
     """
-    box, degree = reading.box(bounds, None), reading.whole_number(degree, "degree", least=0)
+    box, domain = Domain().box(bounds)
+    degree = reading.whole_number(degree, "degree", least=0)
     if len(fixed := np.flatnonzero(box[:, 0] == box[:, 1])):
         raise ValueError(
             f"bounds has no width for the factor at position {fixed[0]}. Leave out a factor that "
@@ -122,7 +124,7 @@ def polynomials(bounds: ArrayLike, degree: int) -> Callable[[ArrayLike], Array]:
     # A term picks a factor `degree` times, and the pick 0 stands for none.
     terms = combinations_with_replacement(range(len(box) + 1), degree)
     powers = [np.bincount(np.array(term, int), minlength=len(box) + 1)[1:] for term in terms]
-    return partial(_legendre_products, box, np.array(powers))
+    return BasisOn(domain, partial(_legendre_products, domain, box, np.array(powers)))
 
 
 def kernel_sections(kernel: Kernel, centres: ArrayLike) -> Callable[[ArrayLike], Array]:
@@ -171,8 +173,8 @@ def _waves(degree: int, x: ArrayLike) -> Array:
     return values
 
 
-def _legendre_products(box: Array, powers: Array, x: ArrayLike) -> Array:
-    locations = as_rows(reading.coordinates(x, "x", len(box)))
+def _legendre_products(domain: Domain, box: Array, powers: Array, x: ArrayLike) -> Array:
+    locations = as_rows(points_only(domain.locate(x, "x"), "x"))
     refuse_large(len(locations), len(powers), "The basis at x")
     values = np.ones((len(locations), len(powers)))
     for factor, (low, high), power in zip(locations.T, box, powers.T, strict=True):

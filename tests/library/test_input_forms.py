@@ -68,6 +68,7 @@ FORMS = {
 }
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("form", FORMS)
 def test_containers(form):
     given = {name: FORMS[form](array) for name, array in inputs().items()}
@@ -209,9 +210,10 @@ def test_named_coordinates_are_matched_by_name():
         ]
 
     assert_allclose(results(yx), results(xy))
-    assert_allclose(results(xy.set_axis(["east", "north"], axis=1)), results(xy))
-    with pytest.raises(ValueError, match=r"x has the columns \['y', 'z'\]"):
-        wl.generalization_error(kernel, xy.set_axis(["y", "z"], axis=1))
+    for names in (["east", "north"], ["y", "z"]):
+        with pytest.warns(UserWarning, match="taken by position"):
+            assert_allclose(results(xy.set_axis(names, axis=1)), results(xy))
+    assert_allclose(kernel.sample(yx.assign(soil="clay"), 1), kernel.sample(xy, 1))
 
 
 KERNELS = {"sinc": 9, "polynomial": 2, "b_spline": 3, "trigonometric": 2}

@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
 
 import wiener_lib as wl
 from wiener_lib import Prior, spaces
@@ -53,6 +54,24 @@ def test_square_matrices(documented, name, call):
 def test_other_arrays(documented, call):
     assert_refused_cheaply(call, "the limit is 500,000,000 entries")
     assert "500 million" in documented.__doc__
+
+
+ROW = [0.0] * 100_000
+FITTED = GaussianProcessRegressor(optimizer=None).fit([[0]], [1])
+LATE = {
+    "a list": lambda: wl.plan_sampling([ROW] * 100_000, 2),
+    "a dict": lambda: wl.plan_sampling(dict.fromkeys(range(1000), ROW), 2),
+    "a list of dicts": lambda: wl.plan_sampling([dict.fromkeys(range(1000), 0.0)] * 100_000, 2),
+    "a range": lambda: wl.learn(SMOOTH, range(10**10), [0]),
+    "R": lambda: Prior.from_basis(np.sin, [ROW] * 100_000),
+    "weights": lambda: wl.Functionals(ROW, [ROW] * 100_000),
+    "next_points": lambda: wl.next_points(FITTED, 4000, candidates=MILLION),
+}
+
+
+@pytest.mark.parametrize("name", LATE)
+def test_other_containers_are_refused_before_they_are_copied(name):
+    assert_refused_cheaply(LATE[name], "the limit is")
 
 
 def test_the_limit_itself_is_allowed(monkeypatch):

@@ -128,7 +128,7 @@ def test_labelled_coordinates_name_the_axes(plan, tmp_path):
 
 def test_what_cannot_be_drawn_is_refused_and_leaves_no_figure(plan):
     before = plt.get_fignums()
-    with pytest.raises(ValueError, match="coordinates has 4 entries.*measured or not"):
+    with pytest.raises(ValueError, match="coordinates has shape.*one location per column"):
         plotting.draw_plan(plan, PLACES[plan.points])
     with pytest.raises(TypeError, match="what plan_sampling returned"):
         plotting.draw_plan(plan.points)

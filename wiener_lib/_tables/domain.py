@@ -2,77 +2,188 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._core.locations import Where, as_rows, points_of
+from .._core.locations import MAX_POINTS, Where, as_rows, refuse_many
 from .._core.rounding import Array
 from ..functionals import Functionals
 from . import reading
-from .labels import Labels, following
+from .labels import Axis, Labels, Positional, Unread, find, match, named
+from .reading import Argument, Noise
 
 
-@dataclass(frozen=True, eq=False)
-class Domain:
+class Located(NamedTuple):
+    """A user's locations or Functionals, once they have been checked."""
+
+    where: Where
+    axis: Axis  # which arguments with a value for each must follow
+    domain: Domain  # which later locations must match
+
+
+class Domain(NamedTuple):
     """What a prior's locations look like, as far as that is known."""
 
     rows: int | None = None  # if they are the row numbers of a table
     dimension: int | None = None
-    labels: tuple[str, ...] | None = None  # of the coordinates
+    labels: Labels = None  # of the coordinates
     default: Array | None = None  # the candidates, if the user names none
     default_labels: Labels = None  # of those candidates
 
-    def read(self, value: Any, name: str) -> Where:
-        """Check a user's locations or Functionals."""
-        if not isinstance(value, Functionals):
-            return self.points(value, name)
-        checked = copy(value)
-        checked.points = self._in_order(self.points(value.points, f"{name}.points"), value, name)
-        return checked
+    def locate(self, value: Any, name: str, what: str = "points") -> Located:
+        """Check a user's locations or Functionals, and keep what their labels say."""
+        if isinstance(value, Functionals):
+            axes = [None, value._coordinate_labels]
+            given = Argument(f"{name}.points", as_rows(value.points), axes)
+            checked, (points, _, domain) = copy(value), self.locate(given, given.name)
+            checked.points, checked._coordinate_labels = np.asarray(points), domain.labels
+            return Located(checked, Axis(what, len(value), value._row_labels), domain)
 
-    def points(self, value: Any, name: str) -> Array:
-        """Check a user's locations."""
+        if value is None:
+            raise TypeError(f"{name} must hold real numbers, but it is None. Pass locations.")
+        given = reading.read(value, name)
+        rows, labels = [*given.axes, None, None][:2]
+        if rows is not None and not hasattr(value, "axes"):
+            rows = Unread(rows)
         if self.rows is not None:
-            return reading.indices(value, name, self.rows)
-        return self._in_order(reading.coordinates(value, name, self.dimension), value, name)
+            points = reading.indices(given, name, self.rows)
+            return Located(points, Axis(what, len(points), rows), self)
+        if labels is not None:
+            order = match(labels, self._coordinates, name, Positional.IF_MISMATCHED)
+            given, labels = given.take(order, 1), named(labels)
+        points, domain = reading.coordinates(given, name, self.dimension), self
+        if len(points):
+            domain = self._replace(dimension=as_rows(points).shape[1], labels=self.labels or labels)
+        return Located(points, Axis(what, len(points), rows), domain)
 
-    def box(self, bounds: Any) -> Array:
-        """Check a user's bounds, which may be labelled with the coordinates down or across."""
-        if set(self.labels or ()) & set(reading.column_labels(bounds) or ()):
-            bounds = np.transpose(following(bounds, "bounds", self.labels, "the coordinates"))
-        pairs = following(bounds, "bounds", self.labels, "the coordinates", axis=0)
-        return reading.box(pairs, self.dimension)
+    def locate_few(self, value: Any, name: str) -> Located:
+        """As `locate`, for points whose square matrix will be factored."""
+        shape = (len(value),) if isinstance(value, Functionals) else reading.shape_of(value)
+        refuse_many(shape[0] if shape else 0, name)
+        return self.locate(value, name)
 
-    def having_seen(self, value: Any, where: Where) -> Domain:
-        """The domain once `value` was read as `where`, which later locations must match."""
-        points = as_rows(points_of(where))
-        if len(points) == 0:
-            return self
-        return replace(self, dimension=points.shape[1], labels=self.labels or _labels(value))
+    def read(self, value: Any, name: str) -> Where:
+        """As `locate`, where nothing else refers to these locations."""
+        return self.locate(value, name).where
 
-    def _in_order(self, points: Array, value: Any, name: str) -> Array:
-        """Put labelled coordinates in the domain's order. Unrelated labels leave them as given."""
-        given, known = _labels(value), self.labels
-        if given is None or known is None or points.ndim == 1:
-            return points
-        if all(label == own or label not in known for label, own in zip(given, known, strict=True)):
-            return points
-        if sorted(given) != sorted(set(known)):
+    def box(self, bounds: Any) -> tuple[Array, Domain]:
+        """A (low, high) row per dimension, and the domain. Names may run down or across."""
+        given = reading.read(bounds, "bounds", keys_axis=0)
+        if given.cells.ndim == 2:
+            across = given.axes[1]
+            if across is not None and (find(self.labels or [], across) >= 0).any():
+                given = given.T
+            if self.labels is not None:
+                given = given.along(self._coordinates, 0, Positional.IF_MISMATCHED)
+        pairs = np.array(given.numbers(), ndmin=2)
+        if pairs.shape != (self.dimension or len(pairs), 2):
             raise ValueError(
-                f"{name} has the columns {list(given)}, but earlier locations had {list(known)}. "
-                "Use the same names, or pass an array in that order."
+                f"bounds has shape {pairs.shape}. Pass one (low, high) pair for each of the "
+                f"{f'{self.dimension} ' if self.dimension else ''}dimensions: [(low, high), ...]."
             )
-        return points[:, [given.index(label) for label in known]]
+        for low, high in pairs:
+            if low > high:
+                raise ValueError(
+                    f"bounds has the reversed pair ({low:g}, {high:g}). Put low first."
+                )
+        labels = named(given.axes[0]) if given.cells.ndim == 2 else None
+        return pairs, self._replace(dimension=len(pairs), labels=self.labels or labels)
+
+    @property
+    def _coordinates(self) -> Axis:
+        return Axis("coordinates", self.dimension or 0, self.labels)
 
 
-def _labels(value: Any) -> tuple[str, ...] | None:
-    return value._labels if isinstance(value, Functionals) else reading.column_labels(value)
+@dataclass(frozen=True, eq=False)
+class BasisOn:
+    """A basis that knows what its coordinates are called."""
+
+    domain: Domain
+    function: Callable[[ArrayLike], Array]
+
+    def __call__(self, x: ArrayLike) -> Array:
+        return self.function(x)
 
 
-def basis_rows(rows: Any, count: int, length: int | None = None) -> Array:
+def points_only(located: Located, name: str) -> Array:
+    """The locations, where Functionals will not do."""
+    if not isinstance(located.where, np.ndarray):
+        raise TypeError(f"{name} is Functionals, which have no location. Pass locations.")
+    return located.where
+
+
+def noise_at(noise: Noise, where: Where, axis: Axis | None = None) -> Array:
+    """One noise variance per location, or the matrix Q if that is what was given."""
+    count = len(where)
+    if callable(noise):
+        if not isinstance(where, np.ndarray):
+            raise ValueError(
+                "noise is a function of location, but Functionals have no location. "
+                "Pass one variance, or one for each of them."
+            )
+        noise, axis = _call_noise(noise, where) if count else 0.0, None
+    given, axis = reading.read(noise, "noise"), axis or Axis("points", count)
+    if count > 1 and given.cells.shape == (count, count):
+        return reading.second_moments(given, axis)
+    values = reading.vector(given, "noise", axis, Positional.IF_MISMATCHED, one=True)
+    return reading.not_negative(values, "noise")
+
+
+def _call_noise(noise: Callable[[Array], ArrayLike], locations: Array) -> Any:
+    """Call a function of many locations once, and a function of one location for each."""
+    count, dimension = as_rows(locations).shape
+    with suppress(TypeError, ValueError, IndexError):  # as a function of one location would raise
+        result = noise(locations.copy())
+        # Such a function may instead give one number for all, or one for each coordinate.
+        suspect = np.shape(result) == () or np.shape(result) == (dimension,) != (1,)
+        if not suspect or np.size(result) == count and np.size(noise(locations[:1].copy())) == 1:
+            return result
+    try:
+        return [noise(location) for location in locations.copy()]
+    except (TypeError, ValueError, IndexError) as cause:
+        raise ValueError(
+            f"noise failed at these locations ({cause}). It must turn an array of n locations "
+            "into n variances, or one location into one."
+        ) from cause
+
+
+def read_basis(basis: Any, R: Any) -> tuple[reading.Basis | Array, Array, Domain]:
+    """A basis that can be trusted, the matrix R in the order of its functions, and its domain."""
+    shape = reading.shape_of(R)
+    if shape and shape[0] > MAX_POINTS:
+        raise ValueError(
+            f"R is for {shape[0]:,} basis functions, and the limit is {MAX_POINTS:,} because a "
+            "square matrix of that size is factored. Keep the leading ones."
+        )
+    table, given = reading.read([] if callable(basis) else basis, "basis"), reading.read(R, "R")
+    given = (
+        given.flat() if given.axes and given.axes[-1] is not None else given
+    )  # polars' only labelled list
+    shape, (rows, functions) = given.cells.shape, [*table.axes, None, None][:2]
+    if not shape:
+        raise ValueError("R is a single number. Pass one variance per basis function.")
+    if 0 in shape or shape not in (shape[:1], shape[:1] * 2):
+        raise ValueError(f"R has shape {shape}. Pass an (N, N) matrix or its diagonal.")
+    axis = Axis("basis functions", shape[0], named(functions))
+    if len(shape) == 2:
+        moments = reading.second_moments(given, axis)
+    else:
+        moments = np.diag(given.along(axis, 0, Positional.IF_MISMATCHED).numbers())
+    if callable(basis):
+        domain = basis.domain if isinstance(basis, BasisOn) else Domain()
+        return partial(_call_basis, basis, len(moments)), moments, domain
+    values, rows = _basis_rows(table, len(moments)), None if rows is None else Unread(rows)
+    return values, moments, Domain(len(values), default=np.arange(len(values)), default_labels=rows)
+
+
+def _basis_rows(rows: Any, count: int, length: int | None = None) -> Array:
     """Check a table of `count` basis functions, at `length` locations if that is known."""
     array = reading.real_array(rows, "basis")
     if array.shape[1:] != (count,) or len(array) != (length or max(len(array), 1)):
@@ -83,9 +194,9 @@ def basis_rows(rows: Any, count: int, length: int | None = None) -> Array:
     return array
 
 
-def call_basis(basis: reading.Basis, count: int, points: Array) -> Array:
+def _call_basis(basis: reading.Basis, count: int, points: Array) -> Array:
     """Call a user's basis, which may overwrite its argument or return anything."""
-    return basis_rows(basis(points.copy()), count, len(points))
+    return _basis_rows(basis(points.copy()), count, len(points))
 
 
 def call_kernel(kernel: reading.Kernel, a: Array, b: Array) -> Array:

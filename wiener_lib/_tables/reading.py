@@ -1,7 +1,10 @@
-"""Turn what a user passes into clean arrays, or say what is wrong with it."""
+"""Take the cells and labels out of any container, and read the cells as numbers."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from math import inf, prod
 from numbers import Integral
 from typing import Any, NamedTuple, SupportsFloat
 
@@ -10,49 +13,285 @@ from numpy.typing import ArrayLike
 
 from .._core.locations import as_rows
 from .._core.rounding import Array as Array
-from .labels import Labels
+from .labels import (
+    Axis,
+    Keys,
+    Labels,
+    Positional,
+    Unread,
+    describe,
+    find,
+    match,
+    named,
+    same,
+    warn,
+)
 
 Basis = Callable[[Array], ArrayLike]
 Kernel = Callable[[Array, Array], ArrayLike]
 Noise = ArrayLike | Callable[[Array], ArrayLike]
 
+MAX_CELLS = 50_000_000
+NOT_REAL = (str, bytes, np.complexfloating, np.datetime64)  # though NumPy's kinds have __float__
 
-def real_array(value: Any, name: str, *, allow_nan: bool = False) -> Array:
-    """Return `value` as finite float64 numbers. The result may share memory with it."""
-    if np.ma.is_masked(value):
-        raise ValueError(f"{name} has masked values. Fill them in or leave them out.")
-    try:
-        array = np.asarray(value)
-        if value is None or array.dtype.kind not in "biufO":
-            kind = "complex numbers" if array.dtype.kind == "c" else f"{value!r:.60}"
-            raise TypeError(f"got {kind}")
-        if array.dtype == object:
-            array = _from_objects(array)
-        array = array.astype(float, copy=False)
-    except (TypeError, ValueError, OverflowError) as cause:
-        raise TypeError(
-            f"{name} must hold real numbers in rows of equal length ({cause}). "
-            "Pass a number, or a list or array of numbers."
-        ) from None
-    bad = np.isinf(array) if allow_nan else ~np.isfinite(array)
-    if bad.any():
-        where = f" at position {np.argwhere(bad)[0].tolist()}" if array.ndim else ""
-        raise ValueError(
-            f"{name} has a NaN or infinite value{where}. Replace it with a finite number."
+
+class RaggedError(TypeError, ValueError):
+    """Callers have been promised each of the two."""
+
+
+class Table(NamedTuple):
+    """Numbers, with NaN for a gap, and the labels of their rows and columns."""
+
+    values: Array
+    rows: Labels
+    columns: Labels
+
+
+class Argument(NamedTuple):
+    """What a user passed under `name`: its cells, of any type, and the labels of each axis."""
+
+    name: str
+    cells: Array
+    axes: list[Labels]
+
+    @property
+    def T(self) -> Argument:
+        return Argument(self.name, self.cells.T, self.axes[::-1])
+
+    def take(self, order: Array | None, which: int) -> Argument:
+        """The entries at `order` along one axis, or all as they are."""
+        if order is None:
+            return self
+        axes, labels = self.axes.copy(), self.axes[which]
+        axes[which] = None if labels is None else [labels[at] for at in order]
+        return Argument(self.name, self.cells.take(order, which), axes)
+
+    def along(self, axis: Axis, which: int, positional: Positional) -> Argument:
+        """Put the first (0) or last (-1) axis in the order of `axis`. Check the shape after."""
+        if self.cells.ndim == 0:
+            return self
+        given, across = self, self.axes[-1 - which]
+        if self.cells.ndim == 2 and across is not None:
+            keyed = isinstance(across, Keys)
+            wanted = range(axis.size) if keyed and axis.labels is None else axis.labels
+            may_turn = wanted is not None and (keyed or self.cells.shape[which] != axis.size)
+            if may_turn and (find(wanted, across) >= 0).all():  # type: ignore[arg-type]
+                given = self.T
+        return given.take(match(given.axes[which], axis, self.name, positional), which)
+
+    def flat(self) -> Argument:
+        """A table of one column, or of one row, as a list."""
+        if self.cells.ndim != 2 or 1 not in self.cells.shape:
+            return self
+        return Argument(self.name, self.cells.ravel(), [self.axes[self.cells.shape[1] != 1]])
+
+    def numbers(self, *, gaps: bool = False) -> Array:
+        """The cells as finite floats, or NaN if `gaps` are allowed. They may share memory."""
+        cells = self.cells
+        if cells.dtype == object:
+            kinds = set(map(type, cells.flat))
+            real = {
+                k for k in kinds if issubclass(k, SupportsFloat) and not issubclass(k, NOT_REAL)
+            }
+            other = np.reshape([type(cell) not in real for cell in cells.flat], cells.shape) > 0
+            bad = np.array(other)
+            bad[other] = [not is_missing(cell) for cell in cells[other]]
+            if bad.any():
+                raise self._not_numbers(f"it holds {cells[bad][0]!r:.60}{self._place(bad)}")
+            cells = np.where(other, np.nan, cells)
+        try:
+            values = cells.astype(float, copy=False)
+        except (TypeError, ValueError, OverflowError) as cause:
+            raise self._not_numbers(str(cause)) from None
+        if gaps and (bad := np.isinf(values)).any():
+            raise ValueError(
+                f"{self.name} is infinite{self._place(bad)}. Correct it, or use NaN for a gap."
+            )
+        if not gaps and not np.isfinite(values).all():
+            raise ValueError(
+                f"{self.name} has a NaN or infinite value{self._place(~np.isfinite(values))}. "
+                "Replace what is missing or masked with a finite number, or leave it out."
+            )
+        return values
+
+    def _not_numbers(self, cause: str) -> TypeError:
+        return TypeError(
+            f"{self.name} must hold real numbers, but {cause}. Drop text and dates, or convert "
+            "them to numbers."
         )
-    return array
+
+    def _place(self, bad: Array) -> str:
+        """Say where the first bad cell is, and how many follow."""
+        kinds = {1: ["position"], 2: ["row", "column"]}.get(bad.ndim, ["position"] * bad.ndim)
+        parts = map(describe, kinds, np.unravel_index(bad.argmax(), bad.shape), self.axes)
+        more = np.count_nonzero(bad) - 1
+        return (" at " + ", ".join(parts)) * bool(kinds) + f" and {more:,} more" * bool(more)
 
 
-def _from_objects(array: Array) -> Array:
-    """Read mixed objects, as pandas gives: its missing value is NaN, and text is no number."""
-    result = np.full(array.shape, np.nan)
-    for position, item in np.ndenumerate(array):
-        if isinstance(item, SupportsFloat) and not isinstance(item, str | np.complexfloating):
-            result[position] = item
-        elif item is not None and type(item).__name__ != "NAType":
-            where = f" at position {list(position)}" if position else ""
-            raise TypeError(f"got {item!r:.60}{where}")
-    return result
+def is_missing(cell: Any) -> bool:
+    return cell is None or str(cell) in ("nan", "NaT", "<NA>")
+
+
+# Containers
+
+
+def read(
+    value: Any, name: str, *, keys_axis: int = -1, limit: float = inf, shared: float = inf
+) -> Argument:
+    """Open any container of at most `limit` cells. A dict's keys go on `keys_axis`, 0 or -1.
+
+    The items of a list are lined up by their labels, if they all have the same ones, or if some
+    label is in `shared` of them.
+    """
+    if isinstance(value, Argument):
+        return value
+    if limit < inf:
+        _refuse_cells(prod(shape_of(value)), name, limit)
+    if type(value) is np.ndarray and value.dtype.names is None:
+        return Argument(name, _cells(value, name), [None] * value.ndim)
+    if hasattr(value, "axes"):  # pandas
+        return Argument(name, _cells(value, name), list(value.axes))
+    if isinstance(value, Mapping):  # an xarray Dataset too
+        stack = _stacked([value[key] for key in value], name, Keys(value), limit, 0)
+        return stack if keys_axis == 0 else _first_axis_last(stack)
+    if hasattr(value, "dims"):  # xarray
+        return Argument(name, _cells(value, name), [value.indexes.get(dim) for dim in value.dims])
+    if fields := field_names(value):
+        return _first_axis_last(_stacked([value[key] for key in fields], name, fields, limit, 0))
+    if isinstance(value, list | tuple):
+        labels = Unread(value._fields) if hasattr(value, "_fields") else None
+        one_of_each_type = dict(zip(map(type, value), value, strict=True)).values()
+        if labels or any(map(_is_container, one_of_each_type)):
+            return _stacked(value, name, labels, limit, shared)
+    cells = _cells(value, name)
+    return Argument(name, cells, [None] * cells.ndim)
+
+
+def shape_of(value: Any) -> tuple[int, ...]:
+    """The shape that `read` would find, judged by first items so that nothing is copied."""
+    if isinstance(value, Argument):
+        return value.cells.shape
+    if isinstance(value, Mapping) and value:
+        return *shape_of(value[next(iter(value))]), len(value)
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes) and value:
+        return len(value), *shape_of(value[0])
+    return tuple(value.shape) if hasattr(value, "shape") else ()
+
+
+def field_names(value: Any) -> list[Any]:
+    """The names of the columns of an Arrow table, a DataFrame or a structured array."""
+    names = (
+        value.column_names if hasattr(value, "column_names") else getattr(value, "columns", None)
+    )
+    names = getattr(getattr(value, "dtype", None), "names", names)
+    return [] if names is None else list(names)
+
+
+def _is_container(item: Any) -> bool:
+    """Whether NumPy would lose its labels or its mask."""
+    labelled = any(hasattr(item, attribute) for attribute in ("axes", "dims", "_fields"))
+    return labelled or isinstance(item, Mapping | np.ma.MaskedArray)
+
+
+def _first_axis_last(given: Argument) -> Argument:
+    return Argument(given.name, np.moveaxis(given.cells, 0, -1), [*given.axes[1:], given.axes[0]])
+
+
+def _stacked(
+    items: Sequence[Any], name: str, outer: Labels, limit: float, shared: float
+) -> Argument:
+    """Stack containers, a row each. A label that one of them lacks is a gap."""
+    parts = [read(item, name) for item in items]
+    if not parts:
+        return Argument(name, np.empty(0), [None])
+    rows, inner = [part.cells for part in parts], parts[0].axes
+    as_long = len({row.shape for row in rows}) == 1
+    labels = [part.axes[-1] if part.axes else None for part in parts]
+    known = [own for own in labels if own is not None]
+    if known and not (len(known) == len(labels) and all(same(own, known[0]) for own in known)):
+        counts = Counter(text for own in known for text in set(map(str, own)))
+        reordered = min(counts.values()) == len(parts)
+        lined_up = counts.total() == sum(row.size for row in rows)  # each cell has its own label
+        lined_up &= reordered or not as_long or max(counts.values()) >= min(shared, len(parts) + 1)
+        if as_long and not (lined_up and (reordered or outer is not None)):
+            taken = (
+                f"lined up by label, into {len(counts):,} columns" if lined_up else "by position"
+            )
+            warn(
+                f"The rows of {name} are not labelled alike, and were taken {taken}. To go by "
+                "label, pass one table. To go by position, pass a plain array."
+            )
+        inner = [None] * len(inner)
+        if lined_up:
+            _refuse_cells(len(rows) * len(counts), name, min(limit, MAX_CELLS))
+            inner = [every := list({str(label): label for own in known for label in own}.values())]
+            pairs = zip(rows, known, strict=True)
+            rows, as_long = [np.append(row, np.nan)[find(every, own)] for row, own in pairs], True
+    if not as_long:
+        raise _ragged(name)
+    return Argument(name, np.stack(rows), [outer, *inner])
+
+
+def _cells(value: Any, name: str) -> Array:
+    """An array of numbers, or else of objects, with NaN for whatever is masked."""
+    try:
+        cells = np.asarray(value)
+    except ValueError:
+        raise _ragged(name) from None
+    if cells.dtype.kind in "mM":  # as objects, nanoseconds would turn into integers
+        cells = cells.astype(f"{cells.dtype.kind}8[us]").astype(object)
+    elif cells.dtype.kind not in "biufO":  # NumPy makes text of the numbers beside a text
+        cells = np.array(value, dtype=object)
+    masked = isinstance(value, np.ma.MaskedArray) and value.mask.any()
+    return np.where(value.mask, np.nan, cells) if masked else cells
+
+
+def _ragged(name: str) -> RaggedError:
+    return RaggedError(f"{name} has rows of different lengths. Make them all as long.")
+
+
+def _refuse_cells(count: int, name: str, limit: float) -> None:
+    if count > limit:
+        raise ValueError(
+            f"{name} has {count:,} values, and the limit is {limit:,}. "
+            "Use fewer rows, or a coarser grid of locations."
+        )
+
+
+# The kinds of argument that many calls have
+
+
+def real_array(value: Any, name: str) -> Array:
+    """Finite numbers whose labels match nothing. They may share memory with `value`."""
+    if value is None:
+        raise TypeError(f"{name} must hold real numbers, but it is None. Pass some.")
+    return read(value, name).numbers()
+
+
+def vector(
+    value: Any, name: str, axis: Axis, positional: Positional, *, one: bool = False
+) -> Array:
+    """A number for each entry of `axis`. With `one`, a single number may stand for them all."""
+    values = read(value, name).flat().along(axis, 0, positional).numbers()
+    if values.shape != (axis.size,) and (values.ndim or not (one or axis.size == 1)):
+        raise ValueError(
+            f"{name} has shape {shape_of(value)}, but there are {axis.size} {axis.what}. "
+            f"Pass {'one number, or ' * one}one number for each."
+        )
+    return np.broadcast_to(values, axis.size)
+
+
+def second_moments(given: Argument, axis: Axis) -> Array:
+    """A square matrix, whose rows and columns share one order, put in that of `axis`."""
+    labels = named(given.axes[0]) or named(given.axes[1])
+    order = match(labels, axis, given.name, Positional.IF_MISMATCHED)
+    return given.take(order, 0).take(order, 1).numbers()
+
+
+def not_negative(values: Array, name: str) -> Array:
+    if (values < 0).any():
+        raise ValueError(f"{name} holds the negative value {values.min():g}. Pass zero or more.")
+    return values
 
 
 def whole_number(value: Any, name: str, *, least: int = 1) -> int:
@@ -90,8 +329,9 @@ def coordinates(value: Any, name: str, dimension: int | None = None) -> Array:
 
 def indices(value: Any, name: str, count: int) -> Array:
     """Return `value` as whole positions from 0 to count - 1."""
-    array = coordinates(value, name, 1)
-    if np.asarray(value).dtype == bool:
+    given = read(value, name)
+    array = coordinates(given, name, 1)
+    if given.cells.dtype == bool:
         raise TypeError(f"{name} is a boolean mask. Pass indices: np.flatnonzero({name}).")
     bad = (array != np.round(array)) | (array < 0) | (array >= count)
     if bad.any():
@@ -102,77 +342,16 @@ def indices(value: Any, name: str, count: int) -> Array:
     return array.astype(np.intp)
 
 
-def variances(value: Array, name: str) -> Array:
-    """Refuse negative variances."""
-    if (value < 0).any():
+def group_numbers(groups: Any, axis: Axis, positional: Positional) -> Array:
+    """Number the group of each entry of `axis`, in order of first appearance."""
+    given = read(groups, "groups").flat().along(axis, 0, positional)
+    if given.cells.shape != (axis.size,):
         raise ValueError(
-            f"{name} holds the negative value {value.min():g}. Variances must be zero or more."
+            f"groups has shape {given.cells.shape}, but there are {axis.size} {axis.what}. "
+            "Pass one label per row, such as its batch, its year or its subject."
         )
-    return value
-
-
-def column_labels(value: Any) -> tuple[str, ...] | None:
-    """The names of a table's columns, unless it has none or they are just 0, 1, 2 and so on."""
-    labels = tuple(str(label) for label in getattr(value, "columns", ()))
-    return None if labels == tuple(map(str, range(len(labels)))) else labels
-
-
-def noise_at(noise: Noise, locations: Any) -> Array:
-    """Return one noise variance per location, or the matrix Q if that is what was given."""
-    count = len(locations)
-    if callable(noise):
-        if not isinstance(locations, np.ndarray):
-            raise ValueError(
-                "noise is a function of location, but Functionals have no location. "
-                "Pass one variance, or one for each of them."
-            )
-        noise = _call_noise(noise, locations) if count else 0.0
-    array = real_array(noise, "noise")
-    if array.ndim == 2 and array.shape == (count, count) and count > 1:
-        return array
-    if array.ndim and array.shape not in ((count,), (count, 1), (count, count)):
-        raise ValueError(
-            f"noise has shape {array.shape}, but there are {count} points. Pass one variance, "
-            f"one per point, a function of location, or the {count} x {count} matrix Q."
-        )
-    return np.broadcast_to(variances(array, "noise").reshape(-1), (count,))
-
-
-def _call_noise(noise: Callable[[Array], ArrayLike], locations: Array) -> Any:
-    """Call a function of many locations once, and a function of one location for each."""
-    count, dimension = as_rows(locations).shape
-    with suppress(TypeError, ValueError, IndexError):  # as a function of one location would raise
-        result = noise(locations.copy())
-        # Such a function may instead give one number for all, or one for each coordinate.
-        suspect = np.shape(result) == () or np.shape(result) == (dimension,) != (1,)
-        if not suspect or np.size(result) == count and np.size(noise(locations[:1].copy())) == 1:
-            return result
-    try:
-        return [noise(location) for location in locations.copy()]
-    except (TypeError, ValueError, IndexError) as cause:
-        raise ValueError(
-            f"noise failed at these locations ({cause}). It must turn an array of n locations "
-            "into n variances, or one location into one."
-        ) from cause
-
-
-def box(bounds: ArrayLike, dimension: int | None) -> Array:
-    """Return `bounds` as a (low, high) row for each dimension."""
-    pairs = np.array(real_array(bounds, "bounds"), ndmin=2)
-    if pairs.shape != (dimension or len(pairs), 2):
-        raise ValueError(
-            f"bounds has shape {pairs.shape}. Pass one (low, high) pair for each of the "
-            f"{f'{dimension} ' if dimension else ''}dimensions: [(low, high), ...]."
-        )
-    for low, high in pairs:
-        if low > high:
-            raise ValueError(f"bounds has the reversed pair ({low:g}, {high:g}). Put low first.")
-    return pairs
-
-
-class Table(NamedTuple):
-    """Numbers, with NaN for a gap, and the labels of their rows and columns."""
-
-    values: Array
-    rows: Labels
-    columns: Labels
+    if missing := [at for at, label in enumerate(given.cells) if is_missing(label)]:
+        row = describe("row", missing[0], axis.labels)
+        raise ValueError(f"groups has no label for {row}. Give every row a group.")
+    seen: dict[str, int] = {}
+    return np.array([seen.setdefault(str(label), len(seen)) for label in given.cells], np.intp)

@@ -1,32 +1,30 @@
-"""Read a plan's tables and labelled arguments, and keep their labels for the results."""
+"""Read all the arguments of `plan_sampling` in one step, and later a plan's readings."""
 
 from collections.abc import Sequence
-from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.rounding import Array
 from .._tables import reading
 from .._tables.labels import (
-    MAX_CELLS,
+    Axis,
     Labels,
-    aligned,
-    describe,
-    field_names,
+    Positional,
+    Unread,
     find,
     is_default,
     listed,
+    match,
     require,
     same,
-    unpack,
     warn,
 )
-from .._tables.reading import Table
-from ..selection.limits import Limits
+from .._tables.reading import MAX_CELLS, Table
 from ..selection.posing import read_limits
 from .columns import LEAST_VALUES, Columns, refuse_few_rows
+from .task import Task
 
 MAX_CELLS_WITH_GAPS = 10_000_000
 MAX_COLUMNS_WITH_GAPS = 50_000
@@ -34,62 +32,122 @@ MAX_M = 500
 MAX_TARGETS = 2_000
 
 
+class Request(NamedTuple):
+    """What was asked of `plan_sampling`, in plain arrays in the history's order."""
+
+    history: Table
+    columns: Columns
+    task: Task
+    groups: Array | None  # a number for each row
+    single_target: bool  # whether the target was given as one row, without an axis for k
+
+
+def read_request(
+    history: Any,
+    m: Any,
+    *,
+    coordinates: Any,
+    candidates: Any,
+    fixed: Any,
+    groups: Any,
+    weights: Any,
+    target: Any,
+    noise: Any,
+    costs: Any,
+    budget: Any,
+    spacing: Any,
+    seed: Any,
+) -> Request:
+    seed, table = reading.whole_number(seed, "seed", least=0), read_history(history)
+    axis = column_axis(table.columns, table.values.shape[1])
+    columns = _read_columns(table, coordinates, axis)
+    m, kept, allowed = _read_points(m, fixed, candidates, columns)
+    if (m if costs is None else 1) > allowed.sum():
+        raise ValueError(
+            f"m is {m}, but only {allowed.sum()} of the history's {len(columns)} columns are "
+            "candidates or fixed and have enough values, and none is used twice. Lower m or allow "
+            "more columns."
+        )
+    limits = None
+    if not (costs is None and budget is None and spacing is None):
+        limits = read_limits(costs, budget, spacing, columns.coordinates, axis, Positional.NEVER)
+    weights, target = _read_goal(weights, target, columns, axis)
+    noise = _sizes(noise, "noise", axis) / columns.unit / columns.unit
+    if groups is not None:
+        rows = Axis("rows of history", len(table.values), table.rows)
+        groups = reading.group_numbers(groups, rows, Positional.IF_MISMATCHED)
+    m = min(m, int(allowed.sum()))
+    task = Task(m, kept, allowed, weights, np.atleast_2d(target), noise, limits, seed)
+    return Request(table, columns, task, groups, target.ndim == 1)
+
+
+def column_axis(labels: Labels, count: int) -> Axis:
+    return Axis("columns of history", count, labels)
+
+
 def read_history(history: Any) -> Table:
     """Return the history, whose values may share memory with the user's."""
-    cells, axes = unpack(history, "history")
-    values = _numbers(cells, axes, "history")
+    # Lining up a list of rows is of use only if it leaves some column enough values to learn from.
+    shared = min(LEAST_VALUES, len(history)) if isinstance(history, Sequence) else 0
+    given = reading.read(history, "history", limit=MAX_CELLS, shared=shared)
+    values = given.numbers(gaps=True)
     if values.ndim != 2 or values.shape[1] == 0:
         raise ValueError(
             f"history has shape {values.shape}. Pass a table with a row per past object and a "
-            "column per location; flatten each image or map into one row."
+            "column per location; flatten each image or map into one row. For one survey of "
+            "scattered readings, use wl.fit_prior."
         )
-    return Table(values, axes[0], None if axes[1] is None else list(axes[1]))
+    return Table(values, *given.axes)
 
 
 def read_readings(readings: Any, points: Array, columns: Labels, n: int) -> Table:
     """Return one row (m,) or many (k, m), in the order of `points` among the n `columns`."""
-    cells, axes = unpack(readings, "readings")
+    given = reading.read(readings, "readings", limit=MAX_CELLS, shared=0)
     names = None if columns is None else [columns[point] for point in points]
-    if cells.ndim == 2 and _is_transposed(axes, names):
-        raise ValueError("readings has the history's columns as its rows. Transpose it.")
-    if cells.ndim in (1, 2) and axes[-1] is not None:
-        order = _order_of_readings(list(axes[-1]), points, range(n) if columns is None else columns)
-        cells, axes[-1] = cells[..., order], [axes[-1][position] for position in order]
-    values = np.atleast_1d(_numbers(cells, axes, "readings"))
+    if given.cells.ndim == 2 and _is_transposed(given.axes[0], given.axes[1], names):
+        given = given.T
+    if given.cells.ndim in (1, 2) and (labels := given.axes[-1]) is not None:
+        every = range(n) if columns is None else columns
+        given = given.take(_order_of_readings(labels, points, every), -1)
+    values = np.atleast_1d(given.numbers(gaps=True))
     if values.ndim > 2 or values.shape[-1] != len(points):
         raise ValueError(
             f"readings has shape {values.shape}, but the plan has {len(points)} points. Pass one "
             "value for each of plan.points, or rows of them, with NaN where one is missing."
         )
     title = getattr(readings, "name", None)  # a row of a DataFrame remembers its label here
-    rows = axes[0] if values.ndim == 2 else None if title in (None, "") else [title]
+    rows = given.axes[0] if values.ndim == 2 else None if title in (None, "") else [title]
     return Table(values, rows, names)
 
 
-def _is_transposed(axes: list[Labels], names: Labels) -> bool:
-    rows, columns = axes
+def _is_transposed(rows: Labels, columns: Labels, names: Labels) -> bool:
     if names is None or rows is None or not (columns is None or is_default(columns)):
         return False
     return all(isinstance(name, str) and name in rows for name in names)
 
 
-def _order_of_readings(given: list[Any], points: Array, columns: Sequence[Any]) -> Array:
+def _order_of_readings(given: Sequence[Any], points: Array, columns: Sequence[Any]) -> Array | None:
+    """Where each point's reading is, or None if they are in order."""
     wanted = [columns[point] for point in points]
-    in_order = np.arange(len(points))
     if same(given, wanted):
-        return in_order
+        return None
     if same(given, columns):
         return points
-    found = find(wanted, given)
+    everywhere = find(columns, given)  # so that no other column can stand in for a point
+    found = everywhere[points]
     by_label = (found >= 0).all() and len(set(found)) == len(found)
     if is_default(given):
         if len(given) == len(points) and not by_label:
-            return in_order
-        by_label &= len(given) > len(points) and (find(columns, given) >= 0).all()
+            return None
+        by_label &= len(given) > len(points) and (everywhere >= 0).all()
     if by_label:
         return found
-    if same(given, points) and (find(given, columns) < 0).all():
-        return in_order  # labelled with plan.points, which cannot be mistaken for names
+    if same(given, points.tolist()) and (everywhere < 0).all():
+        return None  # labelled with plan.points, which cannot be mistaken for names
+    if isinstance(given, Unread) and len(given) == len(points):
+        return match(
+            given, Axis("plan's points", len(points), wanted), "readings", Positional.ALWAYS
+        )
     absent = [label for label, at in zip(wanted, found, strict=True) if at < 0]
     cause = f", and readings lacks or repeats {listed(absent)}" if absent else ""
     raise ValueError(
@@ -106,12 +164,13 @@ def read_positions(value: Any, name: str, columns: Labels, n: int) -> Array:
     if isinstance(value, list) and any(isinstance(item, tuple) for item in value):
         items = value  # the labels of a header with several levels
     else:
-        items = unpack(value, name)[0].reshape(-1).tolist()
+        items = reading.read(value, name).cells.reshape(-1).tolist()
     if any(isinstance(item, bool | np.bool_) for item in items):
         raise TypeError(f"{name} is a boolean mask. Pass positions: np.flatnonzero({name}).")
     if len(items) > 2 and all(item in (0, 1) for item in items):
-        raise ValueError(
-            f"{name} holds only 0 and 1, like a mask. Pass positions: np.flatnonzero({name})."
+        warn(
+            f"{name} holds only 0 and 1, which were taken as positions. If it is a mask, pass "
+            f"np.flatnonzero({name}). If not, list each position once."
         )
     # Whole floats are positions too, unless they come with one that can only be a label.
     floats_fit = all(item in range(n) for item in items if isinstance(item, float))
@@ -151,91 +210,30 @@ def _tell_of_numbered_columns(numbers: list[Any], name: str, columns: Sequence[A
         )
 
 
-def per_column(value: Any, name: str, columns: Labels, axis: int = -1) -> Array:
-    """Return finite numbers whose `axis` follows the history's columns. Check the shape after."""
-    cells, axes = aligned(value, name, columns, axis, "the history's columns")
-    values = _numbers(cells, axes, name)
-    if np.isnan(values).any():
+def read_places(coordinates: Any, axis: Axis) -> tuple[Array, list[str] | None]:
+    """Where each column lies, and what the user calls the coordinates."""
+    given = reading.read(coordinates, "coordinates", keys_axis=0)
+    given = given.along(axis, 0, Positional.IF_MISMATCHED)
+    places = reading.coordinates(given, "coordinates")
+    if len(places) != axis.size:
         raise ValueError(
-            f"{name} has a NaN or missing value{_place(np.isnan(values), axes)}. "
-            "Replace it with a number."
+            f"coordinates has shape {given.cells.shape}, but history has {axis.size} columns. "
+            f"Pass one location per column: ({axis.size},) or ({axis.size}, d)."
         )
-    return values
+    titles = given.axes[1] if given.cells.ndim == 2 else [getattr(coordinates, "name", None)]
+    names = [None] if titles is None else list(titles)
+    return places, list(map(str, names)) if all(isinstance(name, str) for name in names) else None
 
 
-def read_budgets(budget: Any, costs: Any) -> Any:
-    """Put several labelled budgets in the order of the rows of `costs`."""
-    axes = unpack(costs, "costs")[1]
-    if budget is None or len(axes) != 2:
-        return budget
-    return aligned(budget, "budget", axes[0], 0, "the rows of costs")[0]
-
-
-def read_names(names: Any, columns: Labels) -> list[Any]:
+def read_names(names: Any, axis: Axis) -> list[Any]:
     """Return a name for each column, in the history's order. Check their number after."""
-    return list(aligned(names, "names", columns, 0, "the history's columns")[0].flat)
+    given = reading.read(names, "names", keys_axis=0).flat()
+    return list(given.along(axis, 0, Positional.NEVER).cells.flat)
 
 
-def axis_names(coordinates: Any) -> list[str] | None:
-    """What a table of coordinates calls its columns, or a single column calls itself."""
-    names = field_names(coordinates) or [getattr(coordinates, "name", None)]
-    return names if all(isinstance(name, str) for name in names) else None
-
-
-def read_groups(groups: Any, rows: Labels, count: int) -> Array:
-    """Number the groups of the history's `count` rows, in order of first appearance."""
-    cells, _ = aligned(groups, "groups", rows, 0, "the history's rows")
-    if cells.shape not in ((count,), (count, 1)):
-        raise ValueError(
-            f"groups has shape {cells.shape}, but history has {count} rows. "
-            "Pass one label per row, such as its batch or its year."
-        )
-    for row, label in enumerate(cells.flat):
-        if _is_missing(label):
-            raise ValueError(
-                f"groups has no label for {describe('row', row, rows)}. Give every row a group."
-            )
-    seen: dict[str, int] = {}
-    return np.array([seen.setdefault(str(label), len(seen)) for label in cells.flat])
-
-
-def _numbers(cells: Array, axes: list[Labels], name: str) -> Array:
-    """Return the cells as floats, with NaN for what is missing."""
-    if cells.dtype == object:
-        is_number = np.vectorize(lambda cell: isinstance(cell, Real | Decimal | np.bool_), [bool])
-        other = ~is_number(cells)
-        bad = np.array(other)
-        bad[other] = [not _is_missing(cell) for cell in cells[other]]
-        if bad.any():
-            raise TypeError(
-                f"{name} holds {cells[bad][0]!r:.40}{_place(bad, axes)}, which is not a real "
-                "number. Drop columns of text or dates, or convert them to numbers, with NaN for "
-                "a gap."
-            )
-        cells = np.where(other, np.nan, cells)
-    values = cells.astype(float, copy=False)
-    if np.isinf(values).any():
-        gap = ", or use NaN for a gap" if name in ("history", "readings") else ""
-        raise ValueError(f"{name} is infinite{_place(np.isinf(values), axes)}. Correct it{gap}.")
-    return values
-
-
-def _is_missing(cell: Any) -> bool:
-    return cell is None or str(cell) in ("nan", "NaT", "<NA>")
-
-
-def _place(bad: Array, axes: list[Labels]) -> str:
-    """Say where the first bad cell is."""
-    position = np.unravel_index(bad.argmax(), bad.shape)
-    if bad.ndim not in (1, 2):
-        return ""
-    parts = map(describe, ("row", "column")[-bad.ndim :], position, axes)
-    return " at " + ", ".join(parts)
-
-
-def read_columns(history: Table, coordinates: Any) -> Columns:
+def _read_columns(history: Table, coordinates: Any, axis: Axis) -> Columns:
     """Find the columns that can be learned from, and check their coordinates."""
-    table, n = history.values, history.values.shape[1]
+    table = history.values
     present = ~np.isnan(table)
     counts, rows = present.sum(axis=0), int(present.any(axis=1).sum())
     refuse_few_rows(rows)
@@ -253,21 +251,13 @@ def read_columns(history: Table, coordinates: Any) -> Columns:
             f"{MAX_CELLS_WITH_GAPS:,} cells and {MAX_COLUMNS_WITH_GAPS:,} columns. Use fewer rows "
             "or a coarser grid, or leave out the rows or columns that have gaps."
         )
-    axes = axis_names(coordinates)
-    if coordinates is not None:
-        given = per_column(coordinates, "coordinates", history.columns, axis=0)
-        coordinates = reading.coordinates(given, "coordinates")
-        if len(coordinates) != n:
-            raise ValueError(
-                f"coordinates has shape {given.shape}, but history has {n} columns. "
-                f"Pass one location per column: ({n},) or ({n}, d)."
-            )
+    places, axes = (None, None) if coordinates is None else read_places(coordinates, axis)
     low, high = (np.where(usable, extreme.reduce(table), np.nan) for extreme in (np.fmin, np.fmax))
     names = None if history.columns is None else list(history.columns)
-    return Columns(names, coordinates, low, high, axes)
+    return Columns(names, places, low, high, axes)
 
 
-def read_points(m: Any, fixed: Any, candidates: Any, columns: Columns) -> tuple[int, Array, Array]:
+def _read_points(m: Any, fixed: Any, candidates: Any, columns: Columns) -> tuple[int, Array, Array]:
     """Check m, and return it with the fixed columns and the mask of all that may be measured."""
     m, n = reading.whole_number(m, "m"), len(columns)
     kept = read_positions(() if fixed is None else fixed, "fixed", columns.labels, n)
@@ -293,26 +283,7 @@ def read_points(m: Any, fixed: Any, candidates: Any, columns: Columns) -> tuple[
     return m, kept, allowed
 
 
-def read_costs(
-    costs: Any, budget: Any, spacing: Any, m: int, allowed: Array, columns: Columns
-) -> Limits | None:
-    """Check the limits on the choice, and that it can reach m where it has to."""
-    needed = m if costs is None else 1
-    if needed > allowed.sum():
-        raise ValueError(
-            f"m is {m}, but only {allowed.sum()} of the history's {len(columns)} columns are "
-            "candidates or fixed and have enough values, and none is used twice. Lower m or allow "
-            "more columns."
-        )
-    if costs is None and budget is None and spacing is None:
-        return None
-    if costs is not None:
-        prices = per_column(costs, "costs", columns.labels)
-        costs, budget = prices, read_budgets(budget, costs)
-    return read_limits(costs, budget, spacing, columns.coordinates, len(columns))
-
-
-def read_goal(weights: Any, target: Any, columns: Columns) -> tuple[Array, Array]:
+def _read_goal(weights: Any, target: Any, columns: Columns, axis: Axis) -> tuple[Array, Array]:
     """Return each column's weight, and the target as given: (k, n), (n,), or (0, n) for none."""
     n = len(columns)
     if weights is not None and target is not None:
@@ -321,7 +292,8 @@ def read_goal(weights: Any, target: Any, columns: Columns) -> tuple[Array, Array
             "estimate every column, or target to estimate only some combinations of them."
         )
     if target is not None:
-        target = np.array(per_column(target, "target", columns.labels))
+        given = reading.read(target, "target", keys_axis=0, limit=MAX_CELLS)
+        target = np.array(given.along(axis, -1, Positional.NEVER).numbers())
         if target.ndim not in (1, 2) or target.shape[-1] != n:
             raise ValueError(
                 f"target has shape {target.shape}, but history has {n} columns. Pass one "
@@ -339,28 +311,15 @@ def read_goal(weights: Any, target: Any, columns: Columns) -> tuple[Array, Array
         used = np.count_nonzero(np.atleast_2d(target), axis=0) > 0
         _refuse_unusable(used, "target uses", "Give it the coefficient 0", columns)
         return np.ones(n), target
-    weights = _sizes(1 if weights is None else weights, "weights", columns)
+    weights = _sizes(1 if weights is None else weights, "weights", axis)
     if not weights[columns.usable].any():
         raise ValueError("weights is 0 at every usable column, so nothing matters. Raise some.")
     return weights / weights.max(), np.empty((0, n))
 
 
-def read_noise(noise: Any, columns: Columns) -> Array:
-    """Return the variance that the instrument adds at each column, in the units of the work."""
-    return _sizes(noise, "noise", columns) / columns.unit / columns.unit
-
-
-def _sizes(value: Any, name: str, columns: Columns) -> Array:
+def _sizes(value: Any, name: str, axis: Axis) -> Array:
     """One number, zero or more, for each column."""
-    sizes = per_column(value, name, columns.labels)
-    if sizes.shape not in ((), (len(columns),)):
-        raise ValueError(
-            f"{name} has shape {sizes.shape}, but history has {len(columns)} columns. "
-            "Pass one number per column."
-        )
-    if (sizes < 0).any():
-        raise ValueError(f"{name} holds the negative value {sizes.min():g}. Pass zero or more.")
-    return np.broadcast_to(sizes, len(columns))
+    return reading.not_negative(reading.vector(value, name, axis, Positional.NEVER, one=True), name)
 
 
 def _refuse_unusable(used: Array, subject: str, remedy: str, columns: Columns) -> None:

@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike
 
 from .._core.rounding import Array, row_squares
 from .._progress import progress_bar, report
-from .._tables import reading
 from .._tables.screening import screen
 from .calibration import calibrate
 from .columns import LEAST_VALUES, Columns
@@ -14,15 +13,7 @@ from .folds import LEAST_VALUES_IN_FOLD, Fold, fold_pool_size, split, target_val
 from .learner import make_learner
 from .model import Model
 from .plan import Plan
-from .request import (
-    read_columns,
-    read_costs,
-    read_goal,
-    read_groups,
-    read_history,
-    read_noise,
-    read_points,
-)
+from .request import read_request
 from .task import Task
 from .tuning import best_setting
 from .validation import Trial, counts_to_try, error_figures, try_out
@@ -159,25 +150,30 @@ def plan_sampling(
     >>> wavelengths[plan.points].round()
     array([ 850.,  917.,  979., 1032.])
     """
-    seed = reading.whole_number(seed, "seed", least=0)
-    table = read_history(history)
-    columns = read_columns(table, coordinates)
-    m, kept, allowed = read_points(m, fixed, candidates, columns)
-    limits = read_costs(costs, budget, spacing, m, allowed, columns)
-    weights, target = read_goal(weights, target, columns)
-    added, m = read_noise(noise, columns), min(m, int(allowed.sum()))
-    task = Task(m, kept, allowed, weights, np.atleast_2d(target), added, limits, seed)
-
+    table, columns, task, group_numbers, single_target = read_request(
+        history,
+        m,
+        coordinates=coordinates,
+        candidates=candidates,
+        fixed=fixed,
+        groups=groups,
+        weights=weights,
+        target=target,
+        noise=noise,
+        costs=costs,
+        budget=budget,
+        spacing=spacing,
+        seed=seed,
+    )
     data = columns.scaled(table.values)
     used = ~np.isnan(data).all(axis=1)
-    if groups is not None:
-        groups = read_groups(groups, table.rows, len(data))[used]
+    group_numbers = None if group_numbers is None else group_numbers[used]
     data = data[used]
     scorable = task.scorable(data)
-    splits = split(data, groups, [task.has_reading(data), *scorable.T], seed)
+    splits = split(data, group_numbers, [task.has_reading(data), *scorable.T], seed)
     with progress_bar("plan_sampling", progress):
         screen(table)
-        return _make_plan(data, scorable, splits, columns, task, target.ndim == 1)
+        return _make_plan(data, scorable, splits, columns, task, single_target)
 
 
 def _make_plan(

@@ -1,24 +1,24 @@
 """Further points for a Gaussian process that scikit-learn has fitted."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.covariances import Kernel
-from .._core.locations import as_rows, refuse_many
+from .._core.locations import as_rows, refuse_large, refuse_many
 from .._core.rounding import Array
 from .._progress import progress_bar
 from .._tables import reading
-from .._tables.domain import Domain, call_kernel
-from .limits import Limits
-from .posing import COVER, cover, match_fixed
-from .problem import make_problem
+from .._tables.domain import Domain, call_kernel, points_only
+from .._tables.labels import warn
+from .posing import COVER, cover, is_at, pose, read_offer
 from .refinement import FIRST_ITERATIONS, Landscape
 from .search import search
 
 STARTS = 3
+UNRELATED = 0.01  # a correlation that tells nothing
 MOST_AVERAGED = 2048  # with more candidates, the mean variance is taken over a sample of them
 
 
@@ -39,7 +39,8 @@ def next_points(
         and any ``WhiteKernel``) are used as they are. If `alpha` has a value per point, the new
         points get their median.
     n
-        How many points to add. With those of `gp` there may be 5,000.
+        How many points to add. With those of `gp` there may be 5,000, and that number times the
+        number of candidates may be 500 million.
     candidates
         The points to choose from, (N, d), over which the variance is averaged too. Those that `gp`
         has already are not chosen again. Above 2,048, the average is over a random 2,048.
@@ -66,13 +67,13 @@ def next_points(
     >>> wl.next_points(gp, 1, candidates=np.linspace(0, 4, 9))
     array([[2.]])
     """
-    if not hasattr(gp, "alpha") or not hasattr(gp, "kernel"):
+    if not hasattr(gp, "X_train_") and hasattr(gp, "normalize_y"):
+        raise ValueError("gp has not been fitted. Call gp.fit(X, y) with the runs so far.")
+    if not all(hasattr(gp, attribute) for attribute in ("X_train_", "kernel_", "alpha")):
         raise TypeError(
             f"gp must be a GaussianProcessRegressor, not {type(gp).__name__}. From a pipeline, "
             "pass its last step, with candidates or bounds in the units that this step sees."
         )
-    if not hasattr(gp, "X_train_"):
-        raise ValueError("gp has not been fitted. Call gp.fit(X, y) with the runs so far.")
     if (candidates is None) == (bounds is None):
         raise ValueError(
             "next_points needs either candidates or bounds, to know where it may sample and where "
@@ -83,36 +84,56 @@ def next_points(
     refuse_many(len(done) + n, "gp, with n more,")
     labels = tuple(getattr(gp, "feature_names_in_", ())) or None
     domain = Domain(dimension=as_rows(done).shape[1], labels=labels)
-    box = None if bounds is None else domain.box(bounds)
+    box = None if bounds is None else domain.box(bounds)[0]
     if box is None:
-        offered = averaged = domain.points(candidates, "candidates")
+        offered = averaged = points_only(domain.locate(candidates, "candidates"), "candidates")
+        refuse_large(len(offered), n, "n points among these candidates")
         if len(offered) > MOST_AVERAGED:
             averaged = np.random.default_rng(seed).choice(offered, MOST_AVERAGED, replace=False)
     else:
         offered, averaged = cover(box, max(COVER, 2 * n), seed), cover(box, COVER, seed)
-    unused = match_fixed(done, offered)[1]
-    if n > len(unused):
+    offered = offered[~reduce(np.logical_or, (is_at(run, offered) for run in as_rows(done)))]
+    if n > len(offered):
         raise ValueError(
-            f"n is {n}, but only {len(unused)} candidates are new to gp. Lower n or add candidates."
+            f"n is {n}, but only {len(offered)} candidates are new to gp. "
+            "Lower n or add candidates."
         )
 
-    # A WhiteKernel adds to the diagonal alone, so it is noise and no part of kernel(a, b).
     source = Kernel(partial(call_kernel, gp.kernel_))
     source, weights = source.over(averaged, np.full(len(averaged), 1 / len(averaged)))
 
     def white(x: Array) -> Array:
+        """A WhiteKernel adds to the diagonal alone, so it is noise and no part of kernel(a, b)."""
         return np.maximum(gp.kernel_.diag(as_rows(x)) - source.at(x).variance, 0)
 
     def noise(x: Array) -> Array:
         return white(x) + np.median(gp.alpha)
 
-    points, done_noise = np.concatenate([done, offered[unused]]), white(done) + gp.alpha
-    all_noise = np.concatenate([done_noise, noise(offered[unused])])
-    limits = Limits.none(len(points))
-    problem = make_problem(source.at(points), weights, all_noise, limits, len(done) + n, len(done))
+    offer = read_offer(source, domain, len(done) + n, candidates=offered, fixed=done, noise=noise)
+    offer.noise[: len(done)] = white(done) + gp.alpha
     with progress_bar("next_points", None):
-        chosen = points[search(problem, STARTS, seed)[0]]
+        chosen = offer.names[search(pose(source, weights, offer)[1], STARTS, seed)[0]]
         if box is not None:
-            landscape = Landscape(source, weights, len(done), box, noise, done_noise)
+            landscape = Landscape(source, weights, len(done), box, noise, offer.noise[: len(done)])
             chosen = landscape.descend(chosen, FIRST_ITERATIONS)[1]
-    return as_rows(chosen[len(done) :])
+    new = chosen[len(done) :]
+    if n < len(offered):
+        _warn_if_unrelated(source, np.unique(averaged, axis=0))
+    if box is None and len(np.unique(new, axis=0)) < n:
+        warn(
+            "candidates lists a point more than once, and it was chosen more than once, as a "
+            "repeated run. For distinct runs, pass np.unique(candidates, axis=0)."
+        )
+    return as_rows(new)
+
+
+def _warn_if_unrelated(source: Kernel, points: Array) -> None:
+    """Warn if a point tells of no place but its own, so that all choices are as good."""
+    some = points[:: 1 + len(points) // 32]
+    covariances = np.sort(np.abs(source.covariance(some, points)))
+    if len(points) > 1 and (covariances[:, -2] < UNRELATED * covariances[:, -1]).all():
+        warn(
+            "gp's kernel has lengths far under the spacing of the candidates, so no run tells of "
+            "any other, and these points are as good as any. Scale the inputs to like ranges and "
+            "raise the kernel's length_scale_bounds, or spread more runs evenly first."
+        )

@@ -10,13 +10,13 @@ from .._core.locations import as_rows
 from .._core.posterior import condition
 from .._progress import progress_bar
 from .._tables import reading
-from .._tables.labels import following, row_labels
+from .._tables.domain import noise_at
 from .._tables.reading import Array, Noise
 from ..functionals import Functionals
 from ..learning import GeneralizationError
 from ..priors import Prior, source_and_weights
 from .bounds import lower_bounds
-from .posing import pose, read_limits, read_offer
+from .posing import pose, read_offer
 from .problem import Problem
 from .refinement import Landscape, refine_best
 from .search import search
@@ -133,7 +133,7 @@ def select(
         The ensemble of functions, with its largest eigenvalue between 1e-120 and 1e120.
     m
         The number of points, `fixed` included; at most 5,000. With `costs` it is the most allowed,
-        so pass the number of candidates to let the budget decide.
+        so pass the number of candidates, however large, to let the budget decide.
     candidates
         The allowed locations, or :class:`Functionals`. The default is every row of an array basis,
         the points of a covariance, or a cover of `bounds`. None is used twice: to allow a repeated
@@ -204,25 +204,25 @@ def select(
     """
     seed = reading.whole_number(seed, "seed", least=0)
     source, weights = source_and_weights(prior, target)
-    if bounds is not None:
-        _refuse_with_bounds(costs=costs, budget=budget, spacing=spacing)
-        if refine and not callable(noise) and reading.real_array(noise, "noise").ndim:
-            raise ValueError(
-                "noise has one value per candidate, but bounds lets points leave the candidates. "
-                "Pass noise as one number or as a function of location."
-            )
-    if isinstance(candidates, Functionals) and (spacing is not None or bounds is not None):
-        name = "bounds" if spacing is None else "spacing"
+    if refine and bounds is not None and reading.shape_of(noise):
         raise ValueError(
-            f"{name} was given, but the candidates are Functionals, which have no location. "
-            f"Leave {name} out. A quota, given through costs, can keep measurements apart."
+            "noise has one value per candidate, but bounds lets points leave the candidates. "
+            "Pass noise as one number or as a function of location."
         )
-    offer = read_offer(source, prior._domain, m, candidates, fixed, bounds)
-    budget = following(budget, "budget", row_labels(costs), "the rows of costs")
-    costs, noise = offer.in_order(costs, "costs"), offer.in_order(noise, "noise")
-    limits = read_limits(costs, budget, spacing, offer.names, len(offer.names))
-    sites, names, problem = pose(source, weights, offer, noise, limits)
-    kept = problem.fixed
+    offer = read_offer(
+        source,
+        prior._domain,
+        m,
+        candidates=candidates,
+        fixed=fixed,
+        noise=noise,
+        bounds=bounds,
+        costs=costs,
+        budget=budget,
+        spacing=spacing,
+    )
+    sites, problem = pose(source, weights, offer)
+    names, kept = offer.names, offer.fixed
 
     with progress_bar("select", progress):
         designs = search(problem, STARTS if refine else 0, seed)
@@ -230,22 +230,13 @@ def select(
             landscape = Landscape(source, weights, kept, offer.box, noise, problem.noise[:kept])
             points = refine_best(landscape, [names[rows] for rows in designs])
             points = points[_free_ones_sorted(points, kept)]
-            posterior = condition(source.at(points), reading.noise_at(noise, points))
+            posterior = condition(source.at(points), noise_at(noise, points))
         else:
             rows = np.array(designs[0], dtype=np.intp)
             rows = rows[_free_ones_sorted(names[rows], kept)] if refine else rows
             points, posterior = names[rows], condition(sites[rows], problem.noise[rows])
     error = GeneralizationError(*posterior.error_parts(weights))
     return Design(points, error, replace(problem, sites=sites), names, bounds is not None, progress)
-
-
-def _refuse_with_bounds(**limits: object) -> None:
-    for name, value in limits.items():
-        if value is not None:
-            raise ValueError(
-                f"{name} was given with bounds, but points that move freely cannot keep to it. "
-                "Pass a fine grid as candidates, and leave bounds out."
-            )
 
 
 def _free_ones_sorted(points: Array, fixed: int) -> Array:

@@ -1,19 +1,18 @@
 """From a user's candidates, fixed points and noise to a Problem."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._core.locations import Sums, Where, as_rows, refuse_many
 from .._core.rounding import SAME_LOCATION, Array
 from .._core.sources import EnsembleSource, Sites
 from .._core.weights import ErrorWeights
 from .._tables import reading
-from .._tables.domain import Domain
-from .._tables.labels import Labels, following, row_labels
+from .._tables.domain import Domain, Located, noise_at, points_only
+from .._tables.labels import Axis, Positional
 from .._tables.reading import Noise
-from ..functionals import Functionals
 from .limits import Limits
 from .problem import Problem, make_problem
 
@@ -22,113 +21,163 @@ MAX_SCALE = 1e120  # the search squares variances, which must neither overflow n
 
 
 class Offer(NamedTuple):
-    """What a user may choose from, and has chosen already."""
+    """What may be chosen, in plain arrays. The fixed points come first, and then the others."""
 
     m: int
+    fixed: int
     where: Where
-    names: Array  # what a design calls each candidate: its location, or its row number
-    fixed: Array  # in the same terms
-    box: Array | None
-    labels: Labels  # of the candidates
-
-    def in_order(self, value: Any, name: str) -> Any:
-        """An argument with a value per candidate, matched by label if both have labels."""
-        return following(value, name, self.labels, "the candidates")
+    names: Array  # what a design calls each: its location, or its row number
+    noise: Array
+    limits: Limits
+    box: Array | None  # in which the points may move
 
 
 def read_offer(
     source: EnsembleSource,
     domain: Domain,
     m: int,
+    *,
     candidates: Any,
     fixed: Any,
-    bounds: ArrayLike | None,
+    noise: Noise,
+    bounds: Any = None,
+    costs: Any = None,
+    budget: Any = None,
+    spacing: Any = None,
 ) -> Offer:
-    """Check the arguments of :func:`select` that say where it may sample."""
+    """Read all the arguments of :func:`select` that say where it may sample, and at what price."""
     m = reading.whole_number(m, "m")
-    refuse_many(m, "m")
-    if bounds is not None and domain.rows is not None:
-        raise ValueError(
-            "bounds was given, but an array basis has values only at its rows. "
-            "Leave bounds out, or restrict the rows with candidates."
-        )
-    box = None if bounds is None else domain.box(bounds)
-    if candidates is None:
-        where: Where = _default_candidates(source, domain, m, box)
-        labels = domain.default_labels if box is None else None
-    else:
-        where, labels = domain.read(candidates, "candidates"), row_labels(candidates)
-    if len(where) == 0:
-        raise ValueError("candidates is empty. Pass the locations where sampling is allowed.")
-    if isinstance(fixed, Functionals):
-        raise TypeError(
-            "fixed is Functionals. Put them among the candidates, and pass their row numbers."
-        )
-    if isinstance(where, Sums):
+    if costs is None:
+        refuse_many(m, "m")
+    _refuse_mixtures(domain, candidates, fixed, bounds, costs=costs, budget=budget, spacing=spacing)
+    (where, axis, domain), box = _read_candidates(source, domain, m, candidates, bounds)
+    names = where
+    if not isinstance(names, np.ndarray):
         names, domain = np.arange(len(where)), Domain(rows=len(where))
-    else:
-        names, domain = where, domain.having_seen(candidates, where)
-    if box is not None:
-        names = reading.coordinates(names, "candidates (to match bounds)", len(box))
-        if not (inside := _inside(names, box)).all():
-            raise ValueError(
-                f"candidates holds {names[~inside][0].tolist()}, which is outside bounds. "
-                "Widen bounds, or leave that candidate out."
-            )
-    kept = domain.points(fixed, "fixed")
+    kept = points_only(domain.locate_few(fixed, "fixed"), "fixed")
     if m < len(kept):
         raise ValueError(
             f"m is {m}, but fixed has {len(kept)} points, and they count towards m. "
             "Raise m or fix fewer points."
         )
-    return Offer(m, where, names, kept, box, labels)
+    limits = read_limits(costs, budget, spacing, names, axis, Positional.IF_UNRELATED)
+    twins, unused = _match_fixed(kept, names)
+    if limits.priced:
+        m = min(m, len(kept) + max(limits.most_affordable(unused), 1), len(kept) + len(unused))
+        refuse_many(m, "m, with what the budget buys,")
+    elif m > len(kept) + len(unused):
+        besides = f" besides the {len(kept)} fixed points" * bool(len(kept))
+        raise ValueError(
+            f"m is {m}, but there are only {len(unused)} candidates{besides}, and none is "
+            "used twice. Lower m or add candidates."
+        )
+    fixed_noise, offered_noise = _read_noise(noise, where, axis, kept, twins)
+    names = np.concatenate([kept, names[unused]])
+    return Offer(
+        m,
+        len(kept),
+        where[names] if isinstance(where, Sums) else names,
+        names,
+        np.concatenate([fixed_noise, offered_noise[unused]]),
+        limits.subset(unused).after(kept),
+        box,
+    )
 
 
-def pose(
-    source: EnsembleSource, weights: ErrorWeights, offer: Offer, noise: Noise, limits: Limits
-) -> tuple[Sites, Array, Problem]:
-    """List the fixed points and then the other candidates: as sites, by name, and as a Problem."""
+def pose(source: EnsembleSource, weights: ErrorWeights, offer: Offer) -> tuple[Sites, Problem]:
+    """Evaluate the source at what is on offer."""
     if weights.values.any() and not 1 / MAX_SCALE <= weights.values[0] <= MAX_SCALE:
         raise ValueError(
             f"prior has a largest eigenvalue of {weights.values[0]:.3g}, and select needs one "
             f"between {1 / MAX_SCALE:g} and {MAX_SCALE:g}. Change the units of R and the noise."
         )
-    shape = () if callable(noise) else reading.real_array(noise, "noise").shape
-    if len(shape) == 2 and shape[1] > 1:
+    sites = source.at(offer.where)
+    # To add a lone point, the search keeps no covariances with the earlier ones.
+    searched = source.for_search(sites, offer.m if offer.m > offer.fixed + 1 else 1)
+    return sites, make_problem(searched, weights, offer.noise, offer.limits, offer.m, offer.fixed)
+
+
+def _refuse_mixtures(
+    domain: Domain, candidates: Any, fixed: Any, bounds: Any, **limits: Any
+) -> None:
+    """Refuse arguments that cannot be used together."""
+    if isinstance(fixed, Sums):
+        raise TypeError(
+            "fixed is Functionals. Put them among the candidates, and pass their row numbers."
+        )
+    if bounds is not None and domain.rows is not None:
+        raise ValueError(
+            "bounds was given, but an array basis has values only at its rows. "
+            "Leave bounds out, or restrict the rows with candidates."
+        )
+    for name, value in limits.items():
+        if bounds is not None and value is not None:
+            raise ValueError(
+                f"{name} was given with bounds, but points that move freely cannot keep to it. "
+                "Pass a fine grid as candidates, and leave bounds out."
+            )
+    for name, value in {"bounds": bounds, "spacing": limits["spacing"]}.items():
+        if isinstance(candidates, Sums) and value is not None:
+            raise ValueError(
+                f"{name} was given, but the candidates are Functionals, which have no location. "
+                f"Leave {name} out. A quota, given through costs, can keep measurements apart."
+            )
+
+
+def _read_candidates(
+    source: EnsembleSource, domain: Domain, m: int, candidates: Any, bounds: Any
+) -> tuple[Located, Array | None]:
+    """The candidates, or the default ones; and the box."""
+    if candidates is None:
+        box, boxed = (None, domain) if bounds is None else domain.box(bounds)
+        points = _default_candidates(source, domain, m, box)
+        axis = Axis("candidates", len(points), domain.default_labels if box is None else None)
+        return Located(points, axis, boxed), box
+    located = domain.locate(candidates, "candidates", "candidates")
+    if len(located.where) == 0:
+        raise ValueError("candidates is empty. Pass the locations where sampling is allowed.")
+    if bounds is None:
+        return located, None
+    points, (box, boxed) = points_only(located, "candidates"), located.domain.box(bounds)
+    if not (inside := _inside(points, box)).all():
+        raise ValueError(
+            f"candidates holds {points[~inside][0].tolist()}, which is outside bounds. "
+            "Widen bounds, or leave that candidate out."
+        )
+    return located._replace(domain=boxed), box
+
+
+def _read_noise(
+    noise: Noise, where: Where, axis: Axis, fixed: Array, twins: Array
+) -> tuple[Array, Array]:
+    """The variances at the fixed points, whose `twins` are among the candidates, and at those."""
+    offered = noise_at(noise, where, axis)
+    if offered.ndim == 2:
         raise ValueError(
             "noise is a matrix, but select needs noise that is uncorrelated between points. "
-            "Pass one variance, one per candidate, or a function of location."
+            "Pass one variance, one per candidate, or a function that gives one per location."
         )
-    offered_noise = reading.noise_at(noise, offer.where)
-    twins, unused = match_fixed(offer.fixed, offer.names)
-    if shape and (twins < 0).any():
+    if not reading.shape_of(noise):
+        return noise_at(noise, fixed), offered
+    if (twins < 0).any():
         raise ValueError(
             f"noise has one value per candidate, but the fixed point "
-            f"{as_rows(offer.fixed)[twins < 0][0].tolist()} is not a candidate. "
+            f"{as_rows(fixed)[twins < 0][0].tolist()} is not a candidate. "
             "Add it to candidates, or pass noise as a function of location."
         )
-    fixed_noise = offered_noise[twins] if shape else reading.noise_at(noise, offer.fixed)
-    if offer.m > len(twins) + len(unused) and not limits.priced:
-        besides = f" besides the {len(twins)} fixed points" * bool(len(twins))
-        raise ValueError(
-            f"m is {offer.m}, but there are only {len(unused)} candidates{besides}, and none is "
-            "used twice. Lower m or add candidates."
-        )
-    names = np.concatenate([offer.fixed, offer.names[unused]])
-    sites = source.at(offer.where[names] if isinstance(offer.where, Sums) else names)
-    all_noise = np.concatenate([fixed_noise, offered_noise[unused]])
-    limits = limits.subset(unused).after(offer.fixed)
-    m = min(offer.m, len(names))
-    problem = make_problem(source.for_search(sites, m), weights, all_noise, limits, m, len(twins))
-    return sites, names, problem
+    return offered[twins], offered
 
 
-def match_fixed(fixed: Array, offered: Array) -> tuple[Array, Array]:
+def is_at(point: Array, offered: Array) -> Array:
+    """Which of the `offered` locations are this one, to within rounding."""
+    return np.all(np.abs(as_rows(offered) - point) <= SAME_LOCATION * np.abs(point), axis=1)
+
+
+def _match_fixed(fixed: Array, offered: Array) -> tuple[Array, Array]:
     """The candidate that each fixed point is, or -1; and the candidates that are left."""
     twins, unused = np.full(len(fixed), -1), np.ones(len(offered), dtype=bool)
     for index, point in enumerate(as_rows(fixed)):
-        near = np.abs(as_rows(offered) - point) <= SAME_LOCATION * np.abs(point)
-        if len(same := np.flatnonzero(near.all(axis=1))):
+        if len(same := np.flatnonzero(is_at(point, offered))):
             twins[index] = same[unused[same].argmax()]  # a location may be listed twice
             unused[twins[index]] = False
     return twins, np.flatnonzero(unused)
@@ -175,41 +224,34 @@ def cover(box: Array, count: int, seed: int | None = None) -> Array:
 
 
 def read_limits(
-    costs: ArrayLike | None,
-    budget: ArrayLike | None,
-    spacing: float | None,
-    places: Array | None,
-    count: int,
+    costs: Any, budget: Any, spacing: Any, places: Array | None, axis: Axis, positional: Positional
 ) -> Limits:
-    """Check a user's limits on `count` candidates, which lie at `places` if that is known."""
-    distance = 0.0 if spacing is None else reading.number(spacing, "spacing")
-    if distance < 0:
-        raise ValueError(f"spacing is {distance:g}. Pass a distance of zero or more.")
-    if distance and places is None:
-        raise ValueError(
-            "spacing was given, but the candidates have no coordinates to measure it in. "
-            "Pass coordinates, or leave spacing out."
-        )
-    where = as_rows(places) if distance and places is not None else np.empty((count, 0))
+    """Check a user's limits on the candidates of `axis`, which lie at `places` if that is known."""
+    limits = Limits.none(axis.size)
+    if distance := 0.0 if spacing is None else reading.number(spacing, "spacing"):
+        if distance < 0:
+            raise ValueError(f"spacing is {distance:g}. Pass a distance of zero or more.")
+        if places is None:
+            raise ValueError(
+                "spacing was given, but the candidates have no coordinates to measure it in. "
+                "Pass coordinates, or leave spacing out."
+            )
+        limits = replace(limits, spacing=distance, places=as_rows(places))
     if costs is None and budget is None:
-        return Limits(np.empty((0, count)), np.empty(0), distance, where)
+        return limits
     if costs is None or budget is None:
-        given, missing = ("budget", "costs") if costs is None else ("costs", "budget")
-        raise ValueError(f"{given} was given without {missing}. Pass both, or neither.")
+        present, missing = ("budget", "costs") if costs is None else ("costs", "budget")
+        raise ValueError(f"{present} was given without {missing}. Pass both, or neither.")
 
-    prices, totals = reading.real_array(costs, "costs"), reading.real_array(budget, "budget")
-    prices = np.array(prices.T if prices.shape == (count, 1) else prices, ndmin=2)
-    if prices.shape[1:] != (count,) or prices.size == 0:
+    given = reading.read(costs, "costs", keys_axis=0)
+    one_column = given.cells.shape[1:] == (1,) and axis.size > 1
+    given = (given.flat() if one_column else given).along(axis, -1, positional)
+    prices = np.array(reading.not_negative(given.numbers(), "costs"), ndmin=2)
+    if prices.shape[1:] != (axis.size,) or prices.size == 0:
         raise ValueError(
-            f"costs has shape {np.shape(costs)}, but there are {count} candidates. Pass one cost "
-            f"for each, or a row of them per budget: ({count},) or (k, {count})."
+            f"costs has shape {given.cells.shape}, but there are {axis.size} {axis.what}. Pass one "
+            f"cost for each, or a row of them per budget: ({axis.size},) or (k, {axis.size})."
         )
-    if np.atleast_1d(totals).shape != (len(prices),):
-        raise ValueError(
-            f"budget has shape {totals.shape}, but costs has shape {np.shape(costs)}. "
-            f"Pass one budget for each row of costs: {len(prices)} in all."
-        )
-    for name, values in (("costs", prices), ("budget", totals)):
-        if (values < 0).any():
-            raise ValueError(f"{name} holds the negative value {values.min():g}. Use zero or more.")
-    return Limits(prices, np.array(totals, ndmin=1), distance, where)
+    rows = Axis("rows of costs", len(prices), given.axes[0] if given.cells.ndim == 2 else [0])
+    totals = reading.not_negative(reading.vector(budget, "budget", rows, positional), "budget")
+    return replace(limits, costs=prices, budget=totals.copy())

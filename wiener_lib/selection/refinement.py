@@ -11,7 +11,7 @@ from .._core.rounding import DESCENT_TIE, EPS, Array, first_best, row_squares
 from .._core.sources import Source
 from .._core.weights import ErrorWeights
 from .._progress import report
-from .._tables import reading
+from .._tables.domain import noise_at
 from .._tables.reading import Noise
 
 STEP = 1e-6  # of the box's width, for the slope of the prior's functions
@@ -32,7 +32,7 @@ class Landscape:
 
     def error_and_gradient(self, x: Array) -> tuple[float, Array]:
         """J at the design `x`, and its derivative by each coordinate of each free point."""
-        noise = np.append(self.fixed_noise, reading.noise_at(self.noise, x[self.fixed :]))
+        noise = np.append(self.fixed_noise, noise_at(self.noise, x[self.fixed :]))
         posterior = condition(self.source.at(x), noise)
         learner = posterior.learner(self.weights)[self.fixed :]
         free = as_rows(x)[self.fixed :]
@@ -45,7 +45,7 @@ class Landscape:
             probes[..., axis] = probes[..., axis].clip(low, high)
             t = probes.reshape(-1, *x.shape[1:])
             residual = self.weights.weigh(posterior.explain(self.source.at(t)).residual)
-            change = reading.noise_at(self.noise, t).reshape(2, -1) * row_squares(learner)
+            change = noise_at(self.noise, t).reshape(2, -1) * row_squares(learner)
             change = change - 2 * np.sum(residual.reshape(2, *learner.shape) * learner, axis=2)
             gradient[:, axis] = (change[1] - change[0]) / np.ptp(probes[..., axis], axis=0)
         return sum(posterior.error_parts(self.weights)), gradient

@@ -11,8 +11,9 @@ import xarray as xr
 from numpy.testing import assert_array_equal
 
 import wiener_lib as wl
-from wiener_lib.planning import request as labels
-from wiener_lib.planning import storage
+from wiener_lib._tables import reading
+from wiener_lib._tables.labels import Axis, Positional, find
+from wiener_lib.planning import request, storage
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -36,6 +37,15 @@ TABLES = {
 VECTORS = [lambda series: series, dict, xr.DataArray]
 
 
+def per_column(value, name, columns, size=None):
+    axis = Axis("columns", size or len(columns), columns)
+    return reading.read(value, name).along(axis, 0, Positional.NEVER).numbers()
+
+
+def group_numbers(groups, rows):
+    return reading.group_numbers(groups, Axis("rows", len(rows), rows), Positional.NEVER).tolist()
+
+
 @pytest.fixture(scope="module")
 def plan():
     return wl.plan_sampling(FRAME, 3, fixed=["e", "a", "c"])
@@ -45,24 +55,24 @@ def plan():
 def test_every_kind_of_table_gives_its_values_gaps_and_labels(kind):
     frame = FRAME.copy()
     frame.iloc[3, 2] = np.nan
-    history = labels.read_history(TABLES[kind](frame))
+    history = request.read_history(TABLES[kind](frame))
     assert_array_equal(history.values, frame)
-    assert history.columns == NAMES
-    readings = labels.read_readings(TABLES[kind](frame[list("dcaeb")]), POINTS, NAMES, 5)
+    assert list(history.columns) == NAMES
+    readings = request.read_readings(TABLES[kind](frame[list("dcaeb")]), POINTS, NAMES, 5)
     assert_array_equal(readings.values, frame.iloc[:, POINTS])
 
 
 def test_masked_cells_are_gaps():
     masked = np.ma.masked_equal([[1, 2], [3, -9]], -9)
-    assert_array_equal(labels.read_history(masked).values, [[1, 2], [3, np.nan]])
+    assert_array_equal(request.read_history(masked).values, [[1, 2], [3, np.nan]])
 
 
 def test_dates_are_never_read_as_numbers():
     dated = pl.DataFrame(FRAME.to_dict("list")).with_columns(day=date(2024, 1, 1))
     for table in (dated, FRAME.reset_index(), xr.Dataset.from_dataframe(FRAME.reset_index())):
         with pytest.raises(TypeError, match=r"column \d \('day'\)"):
-            labels.read_history(table)
-        assert_array_equal(labels.read_readings(table, POINTS, NAMES, 5).values, VALUES[:, POINTS])
+            request.read_history(table)
+        assert_array_equal(request.read_readings(table, POINTS, NAMES, 5).values, VALUES[:, POINTS])
 
 
 @pytest.mark.parametrize("make", VECTORS)
@@ -77,8 +87,6 @@ def test_one_row_of_readings_in_any_order(plan, make):
         (FRAME[["a", "b", "c"]], r"lacks or repeats \['e'\]"),
         (FRAME[["a", "c", "e", "a"]], r"lacks or repeats \['a'\]"),
         (pd.DataFrame(VALUES), "order in doubt"),
-        (pd.DataFrame(VALUES[:3, :3], index=list("ace")), "Transpose"),
-        ([FRAME.iloc[0, POINTS], VALUES[1, POINTS]], "part 1 has no labels"),
     ],
 )
 def test_readings_that_cannot_be_matched_are_refused(plan, readings, message):
@@ -90,17 +98,17 @@ def test_sensors_numbered_from_one_are_not_taken_for_positions():
     numbers, points = [1, 2, 3, 4, 5], np.array([1, 3])
     frame = pd.DataFrame(VALUES, columns=numbers)
     assert_array_equal(
-        labels.read_readings(frame[[4, 2]], points, numbers, 5)[0], VALUES[:, points]
+        request.read_readings(frame[[4, 2]], points, numbers, 5)[0], VALUES[:, points]
     )
     for wrong in (frame[points], pd.DataFrame(VALUES)):
         with pytest.raises(ValueError, match=r"the plan measures \[2, 4\]"):
-            labels.read_readings(wrong, points, numbers, 5)
+            request.read_readings(wrong, points, numbers, 5)
 
-    assert labels.read_positions(["2", "4"], "fixed", numbers, 5).tolist() == [1, 3]
+    assert request.read_positions(["2", "4"], "fixed", numbers, 5).tolist() == [1, 3]
     with pytest.warns(UserWarning, match=r"\[1, 3\] took the columns labelled \[2, 4\]"):
-        assert labels.read_positions([1, 3], "fixed", numbers, 5).tolist() == [1, 3]
+        assert request.read_positions([1, 3], "fixed", numbers, 5).tolist() == [1, 3]
     with pytest.raises(ValueError, match="holds 5, but numbers are positions.*as text"):
-        labels.read_positions([5], "fixed", numbers, 5)
+        request.read_positions([5], "fixed", numbers, 5)
 
 
 @pytest.mark.parametrize(
@@ -120,13 +128,12 @@ def test_sensors_numbered_from_one_are_not_taken_for_positions():
     ],
 )
 def test_columns_are_picked_by_label_or_position(value, columns, expected):
-    assert labels.read_positions(value, "fixed", columns, len(columns)).tolist() == expected
+    assert request.read_positions(value, "fixed", columns, len(columns)).tolist() == expected
 
 
 @pytest.mark.parametrize(
     ("value", "columns", "message"),
     [
-        ([0, 1, 1, 0, 1], NAMES, "like a mask.*flatnonzero"),
         (FRAME.mean() > 0, NAMES, "boolean mask"),
         (["z", "a", "y"], NAMES, r"candidates names: \['z', 'y'\]"),
         (["a"], list("aabcd"), "lacks or repeats"),
@@ -135,7 +142,7 @@ def test_columns_are_picked_by_label_or_position(value, columns, expected):
 )
 def test_masks_and_unknown_labels_are_refused(value, columns, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        labels.read_positions(value, "candidates", columns, 5)
+        request.read_positions(value, "candidates", columns, 5)
 
 
 @pytest.mark.parametrize("name", ["coordinates", "weights", "target", "noise", "costs", "groups"])
@@ -155,25 +162,25 @@ def test_an_argument_in_another_order_gives_the_same_plan(name):
 @pytest.mark.parametrize("make", VECTORS)
 def test_extra_labels_are_left_out_and_absent_ones_are_named(make):
     weights = pd.Series(range(6), list("fedcba"))
-    assert labels.per_column(make(weights), "weights", NAMES).tolist() == [5, 4, 3, 2, 1]
+    assert per_column(make(weights), "weights", NAMES).tolist() == [5, 4, 3, 2, 1]
     with pytest.raises(ValueError, match=r"weights lacks or repeats 1 .*\['a'\]"):
-        labels.per_column(make(weights[:5]), "weights", NAMES)
+        per_column(make(weights[:5]), "weights", NAMES)
 
 
 def test_labels_still_match_after_a_file_has_changed_their_type():
     places = pd.DataFrame([[1, 2], [3, 4]], index=[50109, 28468])
-    aligned = labels.per_column(places, "coordinates", ["028468", "050109"], axis=0)
+    aligned = per_column(places, "coordinates", ["028468", "050109"])
     assert aligned.tolist() == [[3, 4], [1, 2]]
     with pytest.raises(ValueError, match="lacks"):
-        labels.per_column({1: 0.5, 2: 0.7}, "weights", ["01", "1"])
+        per_column({1: 0.5, 2: 0.7}, "weights", ["01", "1"])
 
 
 def test_a_default_index_or_a_history_without_labels_means_by_position():
-    assert labels.per_column(pd.Series([7, 8]), "noise", ["b", "a"]).tolist() == [7, 8]
-    assert labels.per_column(pd.Series([7, 8], ["b", "a"]), "noise", None).tolist() == [7, 8]
+    assert per_column(pd.Series([7, 8]), "noise", ["b", "a"]).tolist() == [7, 8]
+    assert per_column(pd.Series([7, 8], ["b", "a"]), "noise", None, 2).tolist() == [7, 8]
     with pytest.warns(UserWarning, match="taken by position"):
-        assert labels.read_groups(pd.Series(list("xxy")), [2, 0, 1], 3).tolist() == [0, 0, 1]
-    assert labels.read_groups(pd.Series(list("xxyx")), [2, 0, 3], 3).tolist() == [0, 1, 1]
+        assert group_numbers(pd.Series(list("xxy")), [2, 0, 1]) == [0, 0, 1]
+    assert group_numbers(pd.Series(list("xxyx")), [2, 0, 3]) == [0, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -206,6 +213,75 @@ def test_one_labelled_row_keeps_its_label(plan):
 
 def test_labelled_budgets_follow_the_rows_of_costs():
     costs = pd.DataFrame([[1, 1, 0, 0, 0], [0, 0, 1, 1, 1]], ["west", "east"], NAMES)
-    assert labels.read_budgets(pd.Series({"east": 2, "west": 0}), costs).tolist() == [0, 2]
+    for rows in (costs, costs.T, costs.T.to_dict("list"), costs.to_dict("list")):
+        budget = [0, 2] if "a" in rows and isinstance(rows, dict) else {"east": 2, "west": 0}
+        assert set(wl.plan_sampling(FRAME, 4, costs=rows, budget=budget).names) < set("cde")
     with pytest.raises(ValueError, match=r"budget lacks .*\['west'\]"):
-        labels.read_budgets({"east": 2, "north": 0}, costs)
+        wl.plan_sampling(FRAME, 2, costs=costs, budget={"east": 2, "north": 0})
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given", "expected"),
+    [
+        (["1_12", "a"], ["11_2", "a"], [-1, 1]),
+        (["112"], ["1_12"], [-1]),
+        (["5", 6.0, "07"], [7, "5.0", "6"], [1, 2, 0]),
+        (["5", "5.0"], ["5.0"], [-1, 0]),
+        (["5", "5.0"], ["5.00"], [-1, -1]),
+        (["5"], ["5.0", "05"], [-1]),
+        ([1, "1"], ["1", 1], [1, 0]),
+        (["1" * 40], ["1" * 39 + "2"], [-1]),
+        (["inf", "nan"], ["Infinity", "NaN"], [-1, -1]),
+        ([date(2024, 1, 2), "2024-01-01T00:00"], FRAME.index.to_numpy(), [1, 0]),
+        (["2024-01-01 00:00:00.000000001"], FRAME.index, [-1]),
+    ],
+)
+def test_spellings_match_but_no_label_stands_in_for_another(wanted, given, expected):
+    assert find(wanted, given).tolist() == expected
+
+
+@pytest.mark.parametrize("pair", [["1_12", "11_2"], ["1.1", "1.10"], ["01", "1"]])
+def test_readings_that_lack_a_column_do_not_take_its_lookalike(pair):
+    history = FRAME.set_axis([*pair, *"cde"], axis=1)
+    plan = wl.plan_sampling(history, 2, fixed=[pair[0], "c"])
+    with pytest.raises(ValueError, match=f"lacks or repeats \\['{pair[0]}'\\]"):
+        plan.reconstruct(history.drop(columns=pair[0]))
+
+
+def test_readings_with_the_plans_names_down_the_side_are_turned(plan):
+    assert_array_equal(*map(plan.reconstruct, [FRAME.reset_index(drop=True).T, FRAME]))
+
+
+def test_a_row_from_itertuples_is_matched_with_or_without_its_index(plan):
+    for index in (True, False):
+        row = next(FRAME[["a", "c", "e"]].itertuples(index=index))
+        assert_array_equal(plan.reconstruct(row), plan.reconstruct(VALUES[0, POINTS]))
+
+
+RECORD = pd.Series(np.random.default_rng(1).standard_normal(80))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [RECORD[start : start + 5] for start in range(0, 70, 5)],
+        [RECORD[start : start + 6] for start in range(0, 42, 3)],
+        [FRAME.iloc[0], *VALUES[1:]],
+        [pd.Series(row, list("aabcd" if row[0] > 0 else "abbcd")) for row in VALUES],
+    ],
+    ids=["disjoint", "hardly overlapping", "some unlabelled", "repeated labels"],
+)
+def test_rows_that_cannot_be_lined_up_go_by_position_as_they_first_did(rows):
+    with pytest.warns(UserWarning, match="taken by position.*plain array"):
+        assert_array_equal(request.read_history(rows).values, np.array(rows))
+
+
+def test_windows_of_one_series_stay_lined_up_and_say_so():
+    windows = [RECORD[start : start + 12] for start in range(60)]
+    with pytest.warns(UserWarning, match="lined up by label, into 71 columns.*plain array"):
+        assert request.read_history(windows).values.shape == (60, 71)
+
+
+def test_positions_that_look_like_a_mask_are_still_positions():
+    with pytest.warns(UserWarning, match="taken as positions.*flatnonzero"):
+        assert request.read_positions([0, 1, 1], "candidates", NAMES, 5).tolist() == [0, 1, 1]

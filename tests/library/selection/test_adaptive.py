@@ -10,8 +10,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
+from sklearn.kernel_ridge import KernelRidge
 
 import wiener_lib as wl
+
+pytestmark = pytest.mark.filterwarnings("error")
 
 rng = np.random.default_rng(0)
 X, CANDIDATES = rng.random((6, 2)), rng.random((14, 2))
@@ -60,6 +63,22 @@ def test_a_run_that_was_made_is_not_offered_again():
     assert wl.next_points(fitted(alpha=100), 1, candidates=pool).tolist() == [[9, 9]]
 
 
+def test_a_run_that_is_listed_twice_is_not_offered_again_either():
+    pool = np.vstack([X, X, [[9, 9]]])
+    assert wl.next_points(fitted(alpha=100), 1, candidates=pool).tolist() == [[9, 9]]
+
+
+def test_a_new_point_that_is_listed_and_chosen_twice_draws_a_warning():
+    with pytest.warns(UserWarning, match="chosen more than once"):
+        wl.next_points(fitted(alpha=1), 2, candidates=[[0.5, 0.5], [0.5, 0.5]])
+
+
+@pytest.mark.parametrize("where", [{"candidates": CANDIDATES}, {"bounds": [(0, 1), (0, 1)]}])
+def test_lengths_far_under_the_candidates_spacing_draw_a_warning(where):
+    with pytest.warns(UserWarning, match="as good as any.*length_scale_bounds"):
+        wl.next_points(fitted(Matern(1e-5)), 2, **where)
+
+
 def test_named_columns_are_matched():
     gp = fitted(x=pd.DataFrame(X, columns=["depth", "rate"]))
     swapped = pd.DataFrame(CANDIDATES, columns=["depth", "rate"])[["rate", "depth"]]
@@ -75,6 +94,7 @@ def test_the_library_does_not_import_scikit_learn():
     ("gp", "options", "message"),
     [
         (GaussianProcessRegressor(), {"candidates": X}, "gp has not been fitted"),
+        (KernelRidge().fit(X, X[:, 0]), {"candidates": X}, "must be a Gauss.*not KernelRidge"),
         (SIGNAL, {"candidates": X}, "gp must be a GaussianProcessRegressor"),
         (fitted(), {}, "either candidates or bounds"),
         (fitted(), {"candidates": X, "bounds": [(0, 1)] * 2}, "not both"),

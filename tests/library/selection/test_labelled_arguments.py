@@ -8,6 +8,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 
 import wiener_lib as wl
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 SITES = pd.DataFrame({"x": [0.0, 1, 2, 3]}, index=list("abcd"))
 PRIOR = wl.Prior.from_covariance(wl.kernels.matern(), SITES)
 BACKWARDS = pd.Series({"d": 9, "c": 9, "b": 1, "a": 1})
@@ -27,15 +29,18 @@ def test_budgets_follow_the_rows_of_costs():
         assert design.points.tolist() == [0, 1]
 
 
-def test_unrelated_labels_go_by_position_and_half_related_ones_are_refused():
-    for labels in (list("pqrs"), range(4)):
-        assert wl.select(PRIOR, 2, noise=BACKWARDS.set_axis(labels)).points.tolist() == [2, 3]
+def test_unrelated_labels_go_by_position_and_half_related_costs_are_refused():
+    assert wl.select(PRIOR, 2, noise=BACKWARDS.set_axis(range(4))).points.tolist() == [2, 3]
+    for labels in ("pqrs", "dcbA"):
+        with pytest.warns(UserWarning, match="noise was taken by position"):
+            design = wl.select(PRIOR, 2, noise=BACKWARDS.set_axis(list(labels)))
+        assert design.points.tolist() == [2, 3]
     with pytest.raises(ValueError, match=r"costs lacks .* of the candidates: \['a'\]"):
         wl.select(PRIOR, 2, costs=BACKWARDS.rename({"a": "A"}), budget=2)
 
 
 def test_ragged_costs_are_refused_by_name():
-    with pytest.raises(TypeError, match="costs must hold real numbers in rows of equal length"):
+    with pytest.raises(TypeError, match="costs has rows of different lengths"):
         wl.select(PRIOR, 2, costs=[[1, 1, 1, 1], [1]], budget=[2, 2])
 
 
@@ -54,3 +59,38 @@ def test_bounds_follow_the_coordinates():
     ):
         for bounds in (ranges, ranges.T, {"b": (10, 20), "a": (0, 1)}):
             assert_array_equal(choose(bounds), choose(plain))
+
+
+def test_costs_on_a_default_index_beside_sorted_candidates_draw_a_warning():
+    sites = pd.DataFrame({"x": [2.0, 0, 1, 3], "cost": [1, 9, 9, 9]})
+    ordered = sites.sort_values("x")
+    with pytest.warns(UserWarning, match=r"costs was taken by position.*\[1, 2, 0, 3\]"):
+        wl.select(PRIOR, 1, candidates=ordered.x, costs=sites.cost, budget=1)
+    assert wl.select(PRIOR, 1, candidates=ordered.x, costs=ordered.cost, budget=1).points == [2]
+
+
+def test_each_row_in_a_list_of_costs_is_matched():
+    rows = [BACKWARDS, BACKWARDS[::-1]]
+    assert wl.select(PRIOR, 2, costs=rows, budget=[2, 2]).points.tolist() == [0, 1]
+
+
+def test_bounds_follow_the_candidates_or_the_polynomials_names():
+    box = {"kelvin": (300, 400), "pascal": (1e5, 5e5)}
+    backwards = dict(reversed(box.items()))
+    prior = wl.Prior.from_basis(wl.spaces.polynomials(box, 1), np.ones(3))
+    assert (wl.select(prior, 3, bounds=backwards, noise=1).points[:, 0] <= 400).all()
+    prior, corners = wl.Prior.from_basis(lambda x: x, [1, 1]), pd.DataFrame(box)
+    design = wl.select(prior, 1, candidates=corners, bounds=backwards, noise=1)
+    assert design.points[0, 0] <= 400
+
+
+def test_the_budget_decides_among_more_candidates_than_a_design_may_have():
+    x = np.linspace(0, 3, 6000)
+    assert len(wl.select(PRIOR, len(x), candidates=x, costs=np.ones(len(x)), budget=3).points) == 3
+    with pytest.raises(ValueError, match="what the budget buys, has 6,000 points"):
+        wl.select(PRIOR, len(x), candidates=x, costs=np.ones(len(x)), budget=len(x))
+
+
+def test_a_noise_function_that_returns_a_matrix_is_refused_by_name():
+    with pytest.raises(ValueError, match="noise is a matrix"):
+        wl.select(PRIOR, 2, noise=lambda x: np.eye(len(x)))
