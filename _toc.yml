@@ -40,6 +40,7 @@ parts:
       - file: book/appendix-criteria
   - caption: At the back
     chapters:
+      - file: book/checks
       - file: book/reference
       - file: book/benchmarks
       - file: book/instructors

@@ -5,7 +5,18 @@ import symtable
 from collections import Counter
 
 import pytest
-from book_sources import APPENDIX, NOTEBOOKS, PAPER_EQUATIONS, cells, figure_of, is_solution, tags
+from book_sources import (
+    APPENDIX,
+    NOTEBOOKS,
+    PAPER_EQUATIONS,
+    cells,
+    figure_of,
+    is_solution,
+    links,
+    page_named,
+    prose,
+    tags,
+)
 from nbformat.v4 import new_code_cell
 
 DERIVED = [str(number) for number in range(17, 45)] + APPENDIX
@@ -94,6 +105,29 @@ def test_visible_code_needs_no_name_from_a_folded_cell(notebook):
 def test_each_equation_appears_exactly_once():
     counts = Counter(tag for tag, _, _ in tags())
     assert not {tag: counts[tag] for tag in [*PAPER_EQUATIONS, *counts] if counts[tag] != 1}
+
+
+def test_the_index_of_checks_leads_to_every_equation():
+    anchors = {anchor for page, _, anchor in links() if page.name == "checks.md"}
+    assert not [tag for tag in PAPER_EQUATIONS if f"eq-{tag}" not in anchors]
+
+
+def table_rows(page, start):
+    rows = [line for line in prose(page_named(page)).splitlines() if line.startswith(f"| {start}")]
+    return [re.findall(r"\d+\.\d\d", row) for row in rows]
+
+
+def test_the_report_quotes_what_the_experiments_compute():
+    """Chapter 11 runs no code, so its numbers must be those in the tables of chapters 9 and 10."""
+    sines, contour, report = "09-three-sines.ipynb", "10-contour.ipynb", "11-replication.ipynb"
+    comparisons = [("Scheme", sines, "*Printed", "As derived")] + [
+        (design.title(), contour, f"{design} | *printed", f"{design} | noise-aware")
+        for design in ("active", "uniform")
+    ]
+    for name, page, *starts in comparisons:
+        [printed], [obtained] = (table_rows(page, start) for start in starts)
+        computed = [list(pair) for pair in zip(printed, obtained, strict=True)]
+        assert [row[:2] for row in table_rows(report, f"{name} ")] == computed
 
 
 def without_captions(cells):
