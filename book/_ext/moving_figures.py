@@ -38,13 +38,13 @@ def contour() -> dict[str, Any]:
 
 
 def two_coefficients() -> dict[str, Any]:
-    cloud = wl.datasets.hills()[:, 1:3]
+    cloud = np.random.default_rng(5).normal(size=(300, 2)) @ [[0.26, -0.05], [0.02, 0.12]]
     R = cloud.T @ cloud / len(cloud)
     return {
         "cloud": cloud.round(3).tolist(),
         "R": R.tolist(),
         "root": sqrtm(R).tolist(),
-        "f": cloud[10].tolist(),
+        "f": [0.2, 0.26],
         "start": 115,
     }
 

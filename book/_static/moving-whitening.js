@@ -30,7 +30,7 @@ function showWhitening(id, { cloud, R, root, f, start }) {
 
   // `map` takes a function to the panel's coordinates.
   function addPanel(title, reach, map, names) {
-    const label = `${title}: the cloud of hills, one of them, and the answer learned from it`;
+    const label = `${title}: the cloud of functions, one of them, and the answer learned from it`;
     const square = addSquare(row, title, label, reach);
     square.addDots("cloud")(...members.map(map));
     square.addLines("thin")(CIRCLE.map((v) => map(times(root, scaled(v, Math.SQRT2)))));
