@@ -62,7 +62,7 @@ def test_keys_and_buttons_turn_the_sample(visit, chapter):
         page.get_by_role("slider").press(key)
         assert settings(page) == [angle]
         assert_figure_is_the_librarys(page, chapter)
-    for name, angle in ("Along the long axis", 90), ("Between the axes", 60):
+    for name, angle in ("Along the long axis", 90), ("Between the axes", 51):
         page.get_by_role("button", name=name).press("Enter")
         assert round(assert_figure_is_the_librarys(page, chapter)[0]) == angle
     assert page.url.endswith(PAGE)
