@@ -45,6 +45,10 @@ class Keys(list[Any]):
     """A dict's keys. Someone chose them, so they count even beside a default index."""
 
 
+class Fields(list[Any]):
+    """The labels across a table that has no index. At first only plans looked at them."""
+
+
 class Unread(list[Any]):
     """Labels that no release looked at, so that a mismatch with them cannot be refused."""
 
@@ -56,7 +60,8 @@ def match(given: Labels, axis: Axis, name: str, positional: Positional) -> Array
         wanted, positional = range(axis.size) if wanted is None else wanted, Positional.NEVER
     if given is None or wanted is None or same(given, wanted):
         return None
-    if isinstance(given, Unread) or isinstance(wanted, Unread):
+    unread = isinstance(given, Unread) or isinstance(wanted, Unread)
+    if unread or (isinstance(given, Fields) and positional > Positional.NEVER):
         positional = max(positional, Positional.IF_MISMATCHED)
     found, as_long = find(wanted, given), len(given) == len(wanted)
     related = (found >= 0).any() and not is_default(wanted)

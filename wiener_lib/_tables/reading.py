@@ -15,6 +15,7 @@ from .._core.locations import as_rows
 from .._core.rounding import Array as Array
 from .labels import (
     Axis,
+    Fields,
     Keys,
     Labels,
     Positional,
@@ -152,17 +153,17 @@ def read(
     if hasattr(value, "axes"):  # pandas
         return Argument(name, _cells(value, name), list(value.axes))
     if isinstance(value, Mapping):  # an xarray Dataset too
-        stack = _stacked([value[key] for key in value], name, Keys(value), limit, 0)
+        stack = _stacked([value[key] for key in value], name, Keys(value))
         return stack if keys_axis == 0 else _first_axis_last(stack)
     if hasattr(value, "dims"):  # xarray
         return Argument(name, _cells(value, name), [value.indexes.get(dim) for dim in value.dims])
-    if fields := field_names(value):
-        return _first_axis_last(_stacked([value[key] for key in fields], name, fields, limit, 0))
+    if fields := _field_names(value):
+        return _first_axis_last(_stacked([value[key] for key in fields], name, fields))
     if isinstance(value, list | tuple):
         labels = Unread(value._fields) if hasattr(value, "_fields") else None
         one_of_each_type = dict(zip(map(type, value), value, strict=True)).values()
         if labels or any(map(_is_container, one_of_each_type)):
-            return _stacked(value, name, labels, limit, shared)
+            return _stacked(value, name, labels, shared)
     cells = _cells(value, name)
     return Argument(name, cells, [None] * cells.ndim)
 
@@ -178,13 +179,11 @@ def shape_of(value: Any) -> tuple[int, ...]:
     return tuple(value.shape) if hasattr(value, "shape") else ()
 
 
-def field_names(value: Any) -> list[Any]:
+def _field_names(value: Any) -> Fields:
     """The names of the columns of an Arrow table, a DataFrame or a structured array."""
-    names = (
-        value.column_names if hasattr(value, "column_names") else getattr(value, "columns", None)
-    )
+    names = getattr(value, "column_names", getattr(value, "columns", None))
     names = getattr(getattr(value, "dtype", None), "names", names)
-    return [] if names is None else list(names)
+    return Fields([] if names is None else names)
 
 
 def _is_container(item: Any) -> bool:
@@ -197,39 +196,43 @@ def _first_axis_last(given: Argument) -> Argument:
     return Argument(given.name, np.moveaxis(given.cells, 0, -1), [*given.axes[1:], given.axes[0]])
 
 
-def _stacked(
-    items: Sequence[Any], name: str, outer: Labels, limit: float, shared: float
-) -> Argument:
+def _stacked(items: Sequence[Any], name: str, outer: Labels, shared: float = 0) -> Argument:
     """Stack containers, a row each. A label that one of them lacks is a gap."""
     parts = [read(item, name) for item in items]
     if not parts:
         return Argument(name, np.empty(0), [None])
-    rows, inner = [part.cells for part in parts], parts[0].axes
+    rows, inner = [part.cells for part in parts], parts[0].axes.copy()
+    labels: list[Any] = [part.axes[-1] for part in parts if part.axes and part.axes[-1] is not None]
     as_long = len({row.shape for row in rows}) == 1
-    labels = [part.axes[-1] if part.axes else None for part in parts]
-    known = [own for own in labels if own is not None]
-    if known and not (len(known) == len(labels) and all(same(own, known[0]) for own in known)):
-        counts = Counter(text for own in known for text in set(map(str, own)))
-        reordered = min(counts.values()) == len(parts)
-        lined_up = counts.total() == sum(row.size for row in rows)  # each cell has its own label
-        lined_up &= reordered or not as_long or max(counts.values()) >= min(shared, len(parts) + 1)
-        if as_long and not (lined_up and (reordered or outer is not None)):
-            taken = (
-                f"lined up by label, into {len(counts):,} columns" if lined_up else "by position"
-            )
+    if len(labels) == len(rows) and all(same(own, labels[0]) for own in labels):
+        if outer is None and not isinstance(labels[0], list):  # an index that the rows share
+            inner[-1] = Fields(labels[0])
+    elif labels:
+        counts = Counter(text for own in labels for text in set(map(str, own)))
+        each_cell_named = counts.total() == sum(row.size for row in rows)
+        reordered = min(counts.values(), default=0) == len(rows)
+        overlap = max(counts.values(), default=0) >= shared
+        if each_cell_named and (reordered or overlap or not as_long):
+            rows, every = _lined_up(rows, labels, name)
+            inner, taken = [every], f"lined up by label, into {len(every):,} columns"
+            plain = reordered or outer is not None or not as_long
+        else:
+            inner, taken, plain = [None] * len(inner), "by position", not as_long
+        if not plain:
             warn(
                 f"The rows of {name} are not labelled alike, and were taken {taken}. To go by "
                 "label, pass one table. To go by position, pass a plain array."
             )
-        inner = [None] * len(inner)
-        if lined_up:
-            _refuse_cells(len(rows) * len(counts), name, min(limit, MAX_CELLS))
-            inner = [every := list({str(label): label for own in known for label in own}.values())]
-            pairs = zip(rows, known, strict=True)
-            rows, as_long = [np.append(row, np.nan)[find(every, own)] for row, own in pairs], True
-    if not as_long:
+    if len({row.shape for row in rows}) > 1:
         raise _ragged(name)
     return Argument(name, np.stack(rows), [outer, *inner])
+
+
+def _lined_up(rows: list[Array], labels: list[Any], name: str) -> tuple[list[Array], Fields]:
+    every = Fields({str(label): label for own in labels for label in own}.values())
+    _refuse_cells(len(rows) * len(every), name, MAX_CELLS)
+    pairs = zip(rows, labels, strict=True)
+    return [np.append(row, np.nan)[find(every, own)] for row, own in pairs], every
 
 
 def _cells(value: Any, name: str) -> Array:

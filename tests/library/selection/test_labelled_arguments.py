@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -37,6 +38,13 @@ def test_unrelated_labels_go_by_position_and_half_related_costs_are_refused():
         assert design.points.tolist() == [2, 3]
     with pytest.raises(ValueError, match=r"costs lacks .* of the candidates: \['a'\]"):
         wl.select(PRIOR, 2, costs=BACKWARDS.rename({"a": "A"}), budget=2)
+
+
+def test_half_related_labels_that_the_release_never_read_still_go_by_position():
+    costs = BACKWARDS.rename({"a": "A"})
+    for unread in ([costs], pl.DataFrame(costs.to_dict())):
+        with pytest.warns(UserWarning, match="costs was taken by position"):
+            assert wl.select(PRIOR, 2, costs=unread, budget=2).points.tolist() == [2, 3]
 
 
 def test_ragged_costs_are_refused_by_name():
