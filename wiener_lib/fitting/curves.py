@@ -19,8 +19,10 @@ from .em import LEAST_NOISE, SHRINKAGES, Estimate, Records, estimates, surprise
 
 KNOTS = (5, 8, 13, 20, 30)
 FOLDS = 4
-ENOUGH_HELD_OUT = 100  # subjects, after which no further fold is tried
+ENOUGH_SUBJECTS, ENOUGH_READINGS = 24, 500  # once held out, no further fold is tried
 MAX_SUBJECTS = 20_000
+# Factors on the variances. Held-out subjects that ask for more are strays, which the final fit sees.
+MOST_WIDENING, ALARMING_MISFIT = 4, 25
 
 Kernel = Callable[[Array, Array], Array]
 
@@ -103,17 +105,26 @@ def fit_curves(
     start, span, level, unit = x.min(), np.ptp(x), y.mean(), y.std()
     times = np.round((x - start) / span, 9)  # times that differ by rounding must share a knot
     known = (noise or 0) / unit**2
-    splines, found, shrinkage, widening = _choose(times, (y - level) / unit, rows, known)
+    splines, found, shrinkage, misfit = _choose(times, (y - level) / unit, rows, known)
 
     B = splines(times)
-    if kernel is None and np.mean(np.sum(B @ found.R * B, axis=1)) < 0.1 * found.noise:
+    mean = level + unit * B @ found.mu
+    if misfit > ALARMING_MISFIT:
+        row = np.abs(y - mean).argmax()
+        warn(
+            "Some subject is far from anything that the others lead one to expect, and may spoil "
+            f"the fit. Check y for slips and no-data codes, starting with {y[row]:g} in row {row}."
+        )
+    elif kernel is None and np.mean(np.sum(B @ found.R * B, axis=1)) < 0.1 * found.noise:
         warn(
             "The subjects differ by little more than noise, so a new subject's readings will "
             "hardly move its curve from the mean. Check that groups names each reading's subject."
         )
+    # The winner of a trial is flattered by it, and the more so the fewer the readings.
+    widening = np.clip(misfit, 1, MOST_WIDENING) * (1 + 10 / len(y))
     variance = widening * unit**2
     values, vectors = np.linalg.eigh(variance * (found.R + found.mu_covariance))
-    root, mean = vectors * np.sqrt(values.clip(0)), level + unit * B @ found.mu
+    root = vectors * np.sqrt(values.clip(0))
     rough = 0 if noise is None else variance * max(found.noise - known, 0)
     if noise is None and kernel is not None:
         noise = _noise_beside(kernel, x, y - mean, rows)
@@ -137,13 +148,17 @@ def fit_curves(
 def _choose(
     times: Array, y: Array, rows: list[Array], known_noise: float
 ) -> tuple[Splines, Estimate, float, float]:
-    """The basis, estimate and shrinkage that suit held-out subjects best, and the bars' factor."""
+    """The basis, estimate and shrinkage that suit held-out subjects best, and the misfit left.
+
+    The misfit is the factor on the covariance and the noise that would make them likeliest.
+    """
     # Dealt in order of their readings, the folds are alike, and do not depend on subjects' names.
     rows = sorted(rows, key=lambda own: (y[own] @ y[own], times[own].sum()))
     folds = np.arange(len(rows)) % FOLDS
-    tried = np.unique(folds)[: ceil(ENOUGH_HELD_OUT * FOLDS / len(rows))]
+    share = max(ENOUGH_SUBJECTS / len(rows), ENOUGH_READINGS / len(y))
+    tried = np.unique(folds)[: ceil(share * FOLDS)]
     least, size = np.inf, 0
-    for count in KNOTS:
+    for count in KNOTS if len(y) >= 10 * KNOTS[-1] else KNOTS[:-1]:
         knots = np.unique(np.quantile(times, np.linspace(0, 1, count), method="lower"))
         if len(knots) == size:  # the times have no more to offer
             continue
@@ -162,9 +177,9 @@ def _choose(
             best = splines, islice(fit(records), step, None), SHRINKAGES[step], distance[step]
         elif count >= KNOTS[-2]:  # the largest basis costs as much as all the rest
             break
-    splines, path, shrinkage, widening = best
+    splines, path, shrinkage, misfit = best
     report(f"{len(splines.knots)} knots, every subject")
-    return splines, next(path), shrinkage, max(widening, 1)
+    return splines, next(path), shrinkage, misfit
 
 
 def _noise_beside(kernel: Kernel, x: Array, residuals: Array, rows: list[Array]) -> float:

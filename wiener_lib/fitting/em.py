@@ -14,7 +14,7 @@ from .._core.rounding import Array
 
 # How many subjects the smooth covariance counts as. EM starts from it, and takes these in turn.
 SHRINKAGES = (np.inf, 64, 16, 4, 1)
-SMOOTH_STEPS, EM_STEPS = 25, 10
+SMOOTH_STEPS, EM_STEPS = 20, 10
 LEAST_NOISE = 1e-8  # as a share of the curves' variance: the E-step divides by the noise
 
 
