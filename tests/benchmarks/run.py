@@ -20,6 +20,7 @@ SECTIONS = (
     "survey",
     "curves",
     "emulator",
+    "looking",
     "designs",
     "limits",
     "surface",
