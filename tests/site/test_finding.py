@@ -41,7 +41,7 @@ def test_everything_numbered_in_the_paper_is_found(visit):
 
 
 @pytest.mark.parametrize("on_disk", [False, True])
-@pytest.mark.parametrize("tag", ["B2.5", "27"])
+@pytest.mark.parametrize("tag", ["BI.3", "27"])
 def test_an_address_follows_its_equation_to_another_page(visit, origin, tag, on_disk):
     root = f"{SITE.as_uri()}/" if on_disk else origin
     page = visit("book/notation.html", root=root).page
