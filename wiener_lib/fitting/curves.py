@@ -21,7 +21,7 @@ KNOTS = (5, 8, 13, 20, 30)
 FOLDS = 4
 ENOUGH_SUBJECTS, ENOUGH_READINGS = 24, 500  # once held out, no further fold is tried
 MAX_SUBJECTS = 20_000
-# Factors on the variances. Held-out subjects that ask for more are strays, which the final fit sees.
+# Factors on the variances. A larger misfit comes from stray subjects, which the final fit does see.
 MOST_WIDENING, ALARMING_MISFIT = 4, 25
 
 Kernel = Callable[[Array, Array], Array]
