@@ -5,6 +5,7 @@ Active Learning". The examples assume ``import numpy as np`` and ``import wiener
 """
 
 from . import datasets, kernels, spaces
+from .fitting import fit_prior
 from .functionals import Functionals
 from .learning import Fit, GeneralizationError, generalization_error, learn
 from .optimality import Optimality, check_optimality
@@ -23,6 +24,7 @@ __all__ = [
     "Reconstruction",
     "check_optimality",
     "datasets",
+    "fit_prior",
     "generalization_error",
     "kernels",
     "learn",

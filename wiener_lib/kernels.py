@@ -172,10 +172,10 @@ def matern(*, length: float = 1.0, smoothness: float = 2.5) -> Gram:
 
 def _kernel(formula: Callable[..., Array], *settings: object, dimension: int | None = None) -> Gram:
     """Partial functions, unlike closures, can be pickled and sent to other processes."""
-    return partial(_evaluate, partial(formula, *settings), Domain(dimension=dimension))
+    return partial(evaluate, partial(formula, *settings), Domain(dimension=dimension))
 
 
-def _evaluate(formula: Callable[..., Array], domain: Domain, a: ArrayLike, b: ArrayLike) -> Array:
+def evaluate(formula: Callable[..., Array], domain: Domain, a: ArrayLike, b: ArrayLike) -> Array:
     located = domain.locate(a, "a")
     first, second = points_only(located, "a"), points_only(located.domain.locate(b, "b"), "b")
     if len(first) == 0 or len(second) == 0:
@@ -214,6 +214,8 @@ def _matern(length: float, smoothness: float, a: Array, b: Array) -> Array:
 
 def matern_at(distance: Array, length: float, smoothness: float) -> Array:
     """Matérn's correlation at distances that are known already. It is for the library's own use."""
+    if smoothness == np.inf:
+        return np.exp((distance / length) ** 2 / -2)
     d = distance * (np.sqrt(2 * smoothness) / length)
     if smoothness in MATERN_POLYNOMIALS:
         return np.polyval(MATERN_POLYNOMIALS[smoothness], d) * np.exp(-d)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._core.locations import blocks
+from ._core.locations import Sums, Where, blocks, points_of
 from ._core.posterior import Posterior, condition
 from ._core.rounding import MARGIN, VISIBLE_SHIFT
 from ._core.sources import Sites, Source
@@ -16,7 +16,7 @@ from ._tables.domain import Domain, Located, noise_at
 from ._tables.labels import Positional
 from ._tables.reading import Array, Noise
 from .functionals import Functionals
-from .priors import Prior, source_and_weights
+from .priors import Prior, check_prior, source_and_weights
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +53,7 @@ class Fit:
     Fit(2 samples)
     """
 
+    _prior: Prior
     _posterior: Posterior
     _innovations: Array
     _domain: Domain
@@ -77,7 +78,7 @@ class Fit:
         >>> wl.learn(wl.Prior.from_basis(np.eye(2), [[2, 1], [1, 2]]), [0], [4]).mean([0, 1])
         array([4., 2.])
         """
-        return self._at(t, lambda sites: self._posterior.loadings(sites) @ self._innovations)
+        return self._mean(self._domain.read(t, "t"))
 
     def std(self, t: ArrayLike | Functionals) -> Array:
         r"""The error bar :math:`\sqrt{E (f_m(t) - f(t))^2}`.
@@ -98,11 +99,54 @@ class Fit:
         >>> fit.std([0, 1]).round(6)
         array([0., 2.])
         """
-        return np.sqrt(self._at(t, self._posterior.variance))
+        return np.sqrt(self._at(self._domain.read(t, "t"), self._posterior.variance))
 
-    def _at(self, t: ArrayLike | Functionals, evaluate: Callable[[Sites], Array]) -> Array:
+    def sample(self, t: ArrayLike | Functionals, n: int, *, seed: int = 0) -> Array:
+        """Draw Gaussian functions from the posterior, for a quantity that is not linear in f.
+
+        Parameters
+        ----------
+        t, n, seed
+            As for :meth:`Prior.sample`. With a covariance, `t` and the samples may have 5,000
+            points between them.
+
+        Returns
+        -------
+        array, (n, len(t))
+            A function in each row, without noise.
+
+        Notes
+        -----
+        A function of the prior is drawn, sampled with noise, and learned. The error of that
+        learning is then added to :meth:`mean`.
+
+        Examples
+        --------
+        >>> fit = wl.learn(wl.Prior.from_basis(np.eye(2), [9, 4]), [0], [4])
+        >>> fit.sample([0, 1], 10_000).std(axis=0).round(1)
+        array([0., 2.])
+        """
         where, posterior = self._domain.read(t, "t"), self._posterior
-        values = np.empty(len(where))
+        rng = np.random.default_rng(reading.whole_number(seed, "seed", least=0))
+        x = posterior.sites.where
+        sampled, asked = points_of(x), points_of(where)
+        both = np.concatenate([sampled.reshape(-1, *asked.shape[1:]), asked])
+        at_x, at_t = np.hsplit(self._prior._deviations(both, n, rng), [len(sampled)])
+        at_x, at_t = (
+            f @ read.weights.T if isinstance(read, Sums) else f
+            for f, read in [(at_x, x), (at_t, where)]
+        )
+        noise = rng.standard_normal((n, len(posterior.V_noise))) @ posterior.V_noise
+        innovations = at_x @ posterior.whitener.T + noise
+        learned = innovations @ posterior.loadings(posterior.sites.source.at(where)).T
+        return self._mean(where) + at_t - learned
+
+    def _mean(self, where: Where) -> Array:
+        learned = self._at(where, lambda sites: self._posterior.loadings(sites) @ self._innovations)
+        return self._prior._mean(where) + learned
+
+    def _at(self, where: Where, evaluate: Callable[[Sites], Array]) -> Array:
+        values, posterior = np.empty(len(where)), self._posterior
         for block in blocks(len(where), len(posterior.V) + len(posterior.sites)):
             values[block] = evaluate(posterior.sites.source.at(where[block]))
         return values
@@ -112,7 +156,7 @@ def generalization_error(
     prior: Prior,
     x: ArrayLike | Functionals,
     *,
-    noise: Noise = 0,
+    noise: Noise | None = None,
     target: Functionals | None = None,
 ) -> GeneralizationError:
     r"""The error to expect from samples at `x`, before any is taken (Eq. 50).
@@ -128,7 +172,8 @@ def generalization_error(
         :class:`Functionals`.
     noise
         A **variance**: one number, one per point, the matrix Q, or a function of location. The
-        function may take all the locations at once, or one at a time.
+        function may take all the locations at once, or one at a time. The default is
+        ``prior.noise``, which is 0 unless the prior was fitted.
     target
         :class:`Functionals` whose summed squared error is to be J, in place of the whole
         function's. With a covariance prior there may be up to 5,000.
@@ -150,11 +195,14 @@ def generalization_error(
     J = 1 (signal 1 + noise 0)
     """
     source, weights = source_and_weights(prior, target)
+    noise = prior.noise if noise is None else noise
     posterior = posterior_at(source, prior._domain.locate_few(x, "x"), noise)
     return GeneralizationError(*posterior.error_parts(weights))
 
 
-def learn(prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Noise = 0) -> Fit:
+def learn(
+    prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Noise | None = None
+) -> Fit:
     r"""Learn a function from its samples `y` at `x` with the Wiener learner.
 
     .. math:: f_m = R A^* (A R A^* + Q)^\dagger y
@@ -172,8 +220,9 @@ def learn(prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Nois
 
     Notes
     -----
-    The prior's zero mean and its scale are taken as given, and the bars do not depend on `y`.
-    So subtract the mean of your values, and scale them or the prior to match the other.
+    The prior's mean and scale are taken as given, and the bars do not depend on `y`. A prior from
+    :func:`fit_prior` takes raw values, and the formula applies to what they add to its mean. Any
+    other has zero mean: subtract yours, and scale the values or the prior to match the other.
 
     Without noise this is Eq. 15 with Y = 0. Noise-free samples that no function of the ensemble
     could produce, such as two values at one point, are fitted by least squares. If `y` strays from
@@ -186,13 +235,15 @@ def learn(prior: Prior, x: ArrayLike | Functionals, y: ArrayLike, *, noise: Nois
     >>> wl.learn(prior, [np.pi / 6], [1.5]).mean([np.pi / 2])
     array([3.])
     """
-    source, _ = source_and_weights(prior)
+    check_prior(prior)
     located = prior._domain.locate_few(x, "x")
     values = reading.vector(y, "y", located.axis, Positional.ALWAYS)
-    posterior = posterior_at(source, located, noise)
+    prior._check_new(located.where, values)
+    values = values - prior._mean(located.where)
+    posterior = posterior_at(prior._source, located, prior.noise if noise is None else noise)
     innovations = posterior.whitener @ values
     _warn_if_rounding_shows(posterior, values, innovations)
-    return Fit(posterior, innovations, located.domain)
+    return Fit(prior, posterior, innovations, located.domain)
 
 
 def posterior_at(source: Source, x: Located, noise: Noise) -> Posterior:

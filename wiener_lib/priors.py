@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._core.bases import basis_source
 from ._core.covariances import Kernel
-from ._core.locations import as_rows, refuse_large
+from ._core.locations import Where, as_rows, blocks, refuse_large
 from ._core.rounding import SAME_VALUE, Array
 from ._core.sources import EnsembleSource
 from ._core.weights import ErrorWeights
@@ -22,11 +23,12 @@ from .functionals import Functionals
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prior:
-    r"""An ensemble of functions with zero mean and correlation operator :math:`R`.
+    r"""An ensemble of functions with correlation operator :math:`R` about their mean.
 
     .. math:: R = \sum_n \lambda_n \, \varphi_n \otimes \varphi_n
 
-    This is Eq. 40. Make one with :meth:`from_basis` or :meth:`from_covariance`.
+    This is Eq. 40. Make one with :meth:`from_basis` or :meth:`from_covariance`, whose mean is zero
+    as in the paper, or with :func:`fit_prior`.
 
     Examples
     --------
@@ -34,14 +36,22 @@ class Prior:
     Prior(3 modes, tr R = 14)
     """
 
-    eigenvalues: Array
-    """The positive eigenvalues of R in decreasing order (Eq. 31); there are rank R of them."""
     _source: EnsembleSource
     _weights: ErrorWeights
     _domain: Domain
+    kernel: reading.Kernel | None = None
+    """The covariance that was given to :meth:`from_covariance`. For a survey, it is the covariance
+    about the trend before any reading, and takes x without its covariates. Otherwise it is None."""
+    noise: float = 0.0
+    """The variance of a new reading's noise, where a call is given none. It is 0 unless the prior
+    comes from :func:`fit_prior`."""
 
-    def __post_init__(self) -> None:
-        self.eigenvalues.flags.writeable = False
+    @property
+    def eigenvalues(self) -> Array:
+        """The positive eigenvalues of R in decreasing order (Eq. 31); there are rank R of them."""
+        values = self._scored[1].values.view()
+        values.flags.writeable = False
+        return values
 
     def __repr__(self) -> str:
         return f"Prior({len(self.eigenvalues)} modes, tr R = {self.eigenvalues.sum():.6g})"
@@ -82,7 +92,7 @@ class Prior:
         """
         basis, moments, domain = read_basis(basis, R)
         source, weights = basis_source(basis, moments)
-        return cls(weights.values, source, weights, domain)
+        return cls(source, weights, domain)
 
     @classmethod
     def from_covariance(
@@ -120,11 +130,6 @@ class Prior:
         >>> print(f"{brownian.eigenvalues.sum():.4f}")
         2.0000
         """
-        if not callable(kernel):
-            raise TypeError(
-                "kernel must be a function kernel(a, b). For a covariance matrix C, "
-                "use Prior.from_basis(np.eye(len(C)), C)."
-            )
         located = Domain().locate_few(points, "points")
         grid = points_only(located, "points")
         if len(grid) == 0:
@@ -134,17 +139,53 @@ class Prior:
             mass = reading.vector(weights, "weights", located.axis, Positional.ALWAYS)
         if not reading.not_negative(mass, "weights").any():
             raise ValueError("weights is 0 at every point, so nothing matters. Raise some.")
-        first = as_rows(grid)[:1]
-        if hasattr(kernel, "diag") and not np.allclose(
-            kernel.diag(first), kernel(first, first), rtol=SAME_VALUE, atol=0
-        ):
-            raise ValueError(
-                "kernel has a noise term, such as a WhiteKernel, which kernel(a, b) leaves out. "
-                "Remove that term, and pass its level as noise= to learn or select."
-            )
+        check_kernel(kernel, grid)
         domain = located.domain._replace(default=grid, default_labels=located.axis.labels)
         source, error_weights = Kernel(partial(call_kernel, kernel)).over(grid, mass)
-        return cls(error_weights.values, source, error_weights, domain)
+        return cls(source, error_weights, domain, kernel)
+
+    def mean(self, t: ArrayLike | Functionals) -> Array:
+        """The ensemble's mean. For a survey, this is the map.
+
+        Parameters
+        ----------
+        t
+            Locations or :class:`Functionals`.
+
+        Returns
+        -------
+        array, (len(t),)
+
+        Examples
+        --------
+        >>> wl.Prior.from_basis(np.eye(2), [9, 4]).mean([0, 1])
+        array([0., 0.])
+        """
+        return self._mean(self._domain.read(t, "t"))
+
+    def std(self, t: ArrayLike | Functionals) -> Array:
+        """The standard deviation of f about its mean, before any new sample.
+
+        Parameters
+        ----------
+        t
+            Locations or :class:`Functionals`.
+
+        Returns
+        -------
+        array, (len(t),)
+            A reading at t has the variance ``std(t)**2 + noise``.
+
+        Examples
+        --------
+        >>> wl.Prior.from_basis(np.eye(2), [9, 4]).std([0, 1])
+        array([3., 2.])
+        """
+        where = self._domain.read(t, "t")
+        variance = np.empty(len(where))
+        for block in blocks(len(where), len(self._source.scales)):
+            variance[block] = self._source.at(where[block]).variance
+        return np.sqrt(np.maximum(variance, 0))
 
     def eigenfunctions(self, t: ArrayLike | Functionals) -> Array:
         r"""The values :math:`\varphi_n(t_i)` of Eq. 31.
@@ -172,7 +213,7 @@ class Prior:
         return weights.turn(modes * source.scales) / np.sqrt(self.eigenvalues)
 
     def sample(self, t: ArrayLike | Functionals, n: int, *, seed: int = 0) -> Array:
-        r"""Draw Gaussian functions :math:`\sum_k \sqrt{\lambda_k} z_k \varphi_k`.
+        r"""Draw Gaussian functions :math:`\sum_k \sqrt{\lambda_k} z_k \varphi_k`, plus the mean.
 
         Parameters
         ----------
@@ -194,25 +235,62 @@ class Prior:
         >>> wl.Prior.from_basis(wl.spaces.sines([1, 2]), [4, 1]).sample([0.1, 0.2, 0.3], 5).shape
         (5, 3)
         """
-        source, weights = source_and_weights(self)
-        sites, n = source.at(self._domain.read(t, "t")), reading.whole_number(n, "n", least=0)
-        refuse_large(n, max(len(sites), len(self.eigenvalues)), "n")
+        where = self._domain.read(t, "t")
         rng = np.random.default_rng(reading.whole_number(seed, "seed", least=0))
-        z = rng.standard_normal((n, len(self.eigenvalues)))
-        return source.draw_remainder(sites, n, rng) + z @ weights.turn(sites.T).T
+        return self._deviations(where, n, rng) + self._mean(where)
+
+    def _deviations(self, where: Where, n: int, rng: np.random.Generator) -> Array:
+        """Draw n functions less their mean."""
+        sites, n = self._source.at(where), reading.whole_number(n, "n", least=0)
+        refuse_large(n, max(len(sites), len(self._weights.values)), "n")
+        z = rng.standard_normal((n, len(self._weights.values)))
+        return self._source.draw_remainder(sites, n, rng) + z @ self._weights.turn(sites.T).T
+
+    # A fitted prior has its own versions of these three.
+
+    def _mean(self, where: Where) -> Array:
+        return np.zeros(len(where))
+
+    @property
+    def _scored(self) -> tuple[EnsembleSource, ErrorWeights]:
+        """The source and the weights for which J is the error of the whole function."""
+        return self._source, self._weights
+
+    def _check_new(self, where: Where, values: Array) -> None:
+        """Warn of readings that the prior knows already."""
+
+
+def check_prior(prior: Any) -> None:
+    if not isinstance(prior, Prior):
+        raise TypeError(
+            f"prior must be a Prior, not {type(prior).__name__}. "
+            "Make one with Prior.from_basis, Prior.from_covariance or fit_prior."
+        )
+
+
+def check_kernel(kernel: Any, points: Array) -> None:
+    if not callable(kernel):
+        raise TypeError(
+            "kernel must be a function kernel(a, b). For a covariance matrix C, "
+            "use Prior.from_basis(np.eye(len(C)), C)."
+        )
+    first = as_rows(points)[:1]
+    if hasattr(kernel, "diag") and not np.allclose(
+        kernel.diag(first), kernel(first, first), rtol=SAME_VALUE, atol=0
+    ):
+        raise ValueError(
+            "kernel has a noise term, such as a WhiteKernel, which kernel(a, b) leaves out. "
+            "Remove that term, and pass its level as noise=."
+        )
 
 
 def source_and_weights(
     prior: Prior, target: Functionals | None = None
 ) -> tuple[EnsembleSource, ErrorWeights]:
     """Check a user's prior and target, and return the source and the weights of the error."""
-    if not isinstance(prior, Prior):
-        raise TypeError(
-            f"prior must be a Prior, not {type(prior).__name__}. "
-            "Make one with Prior.from_basis or Prior.from_covariance."
-        )
+    check_prior(prior)
     if target is None:
-        return prior._source, prior._weights
+        return prior._scored
     if not isinstance(target, Functionals):
         raise TypeError(
             f"target must be Functionals, not {type(target).__name__}. For weighted sums of the "

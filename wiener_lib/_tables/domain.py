@@ -36,6 +36,7 @@ class Domain(NamedTuple):
     labels: Labels = None  # of the coordinates
     default: Array | None = None  # the candidates, if the user names none
     default_labels: Labels = None  # of those candidates
+    covariates: tuple[int, ...] = ()  # columns of a location that take no part in distances
 
     def locate(self, value: Any, name: str, what: str = "points") -> Located:
         """Check a user's locations or Functionals, and keep what their labels say."""
@@ -95,6 +96,10 @@ class Domain(NamedTuple):
                 )
         labels = named(given.axes[0]) if given.cells.ndim == 2 else None
         return pairs, self._replace(dimension=len(pairs), labels=self.labels or labels)
+
+    def places(self, points: Array) -> Array:
+        """The columns of some locations that distances are measured in."""
+        return np.delete(points, self.covariates, axis=1) if self.covariates else points
 
     @property
     def _coordinates(self) -> Axis:

@@ -114,7 +114,7 @@ def select(
     m: int,
     *,
     candidates: ArrayLike | Functionals | None = None,
-    noise: Noise = 0,
+    noise: Noise | None = None,
     fixed: ArrayLike = (),
     bounds: ArrayLike | None = None,
     target: Functionals | None = None,
@@ -141,14 +141,15 @@ def select(
         whose row numbers tell which was chosen.
     noise
         A **variance**: one number, a function of location, or one per candidate. The last form
-        needs every point that may be returned to be a candidate.
+        needs every point that may be returned to be a candidate. The default is ``prior.noise``.
     fixed
         Locations already in use. They need not be candidates; the rest are chosen knowing them.
         They count towards m, and towards no budget. With :class:`Functionals`, their row numbers.
     bounds
         ``[(low, high), ...]``, a pair per dimension. Points may then move freely in this box,
         starting from the candidates. For a prior with more than a few hundred wiggles across
-        the box, pass candidates that resolve them. Not with `costs`, `spacing` or Functionals.
+        the box, pass candidates that resolve them. Not with `costs`, `spacing`, covariates
+        or Functionals.
     target
         :class:`Functionals` whose summed squared error is to be J, in place of the whole
         function's: an integral, a region, a forecast.
@@ -157,7 +158,7 @@ def select(
         costs and k budgets, all k hold. A quota is a row of ones and zeros.
     spacing
         The least distance between a chosen point and any other, fixed ones included. For an array
-        basis it is measured in row numbers. Not with Functionals.
+        basis it is measured in row numbers. It ignores covariates. Not with Functionals.
     refine
         False stops after the greedy pass. Without `costs` or `spacing` its order is nested: the
         first k points are the greedy design for m = k.
@@ -204,6 +205,7 @@ def select(
     """
     seed = reading.whole_number(seed, "seed", least=0)
     source, weights = source_and_weights(prior, target)
+    noise = prior.noise if noise is None else noise
     if refine and bounds is not None and reading.shape_of(noise):
         raise ValueError(
             "noise has one value per candidate, but bounds lets points leave the candidates. "

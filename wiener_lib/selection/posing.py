@@ -60,7 +60,9 @@ def read_offer(
             f"m is {m}, but fixed has {len(kept)} points, and they count towards m. "
             "Raise m or fix fewer points."
         )
-    limits = read_limits(costs, budget, spacing, names, axis, Positional.IF_UNRELATED)
+    limits = read_limits(
+        costs, budget, spacing, domain.places(names), axis, Positional.IF_UNRELATED
+    )
     twins, unused = _match_fixed(kept, names)
     if limits.priced:
         m = min(m, len(kept) + max(limits.most_affordable(unused), 1), len(kept) + len(unused))
@@ -79,7 +81,7 @@ def read_offer(
         where[names] if isinstance(where, Sums) else names,
         names,
         np.concatenate([fixed_noise, offered_noise[unused]]),
-        limits.subset(unused).after(kept),
+        limits.subset(unused).after(domain.places(kept)),
         box,
     )
 
@@ -109,6 +111,11 @@ def _refuse_mixtures(
         raise ValueError(
             "bounds was given, but an array basis has values only at its rows. "
             "Leave bounds out, or restrict the rows with candidates."
+        )
+    if bounds is not None and domain.covariates:
+        raise ValueError(
+            "bounds was given, but the prior has covariates, which are not known at points that "
+            "move freely. Pass candidates with their covariates, and leave bounds out."
         )
     for name, value in limits.items():
         if bounds is not None and value is not None:

@@ -1,0 +1,223 @@
+"""`fit_prior`, and the prior that it returns."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from numbers import Integral
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.covariances import Kernel
+from .._core.locations import MAX_POINTS, Where, as_rows, measure
+from .._core.rounding import Array
+from .._core.sources import EnsembleSource
+from .._core.weights import ErrorWeights
+from .._progress import progress_bar
+from .._tables import reading
+from .._tables.domain import Domain, call_kernel, points_only
+from .._tables.labels import Labels, Positional, find, listed, warn
+from .._tables.reading import Table
+from ..priors import Prior, check_kernel
+from ..selection.adaptive import MOST_AVERAGED
+from ..selection.posing import COVER, cover
+from .curves import Curves, fit_curves
+from .survey import Survey, fit_survey
+
+CURVE_COVER = 201  # the default points for curves, which have few modes
+OUTLINE = 64  # the modes at this many points serve whatever needs no J
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FittedPrior(Prior):
+    """A prior with a mean, whose eigenvectors wait until they are asked for."""
+
+    _found: Survey | Curves
+    _known: frozenset[tuple[float, ...]]  # a survey's readings: each location with its value
+
+    def __repr__(self) -> str:
+        noise = f"noise: variance {self.noise:.3g}, standard deviation {self.noise**0.5:.3g}"
+        first, *others = self._found.summary.splitlines()
+        return f"Prior from {first}\n" + indent("\n".join([*others, noise]), "  ")
+
+    def _mean(self, where: Where) -> Array:
+        return measure(lambda t: self._found.mean(t)[:, None], where, 1, len(self._known))[:, 0]
+
+    @cached_property
+    def _scored(self) -> tuple[EnsembleSource, ErrorWeights]:
+        points = np.asarray(self._domain.default)
+        return _over(self._found, points, MOST_AVERAGED if len(points) > MAX_POINTS else MAX_POINTS)
+
+    def _check_new(self, where: Where, values: Array) -> None:
+        if isinstance(where, np.ndarray) and self._known:
+            repeats = len(self._known & _pairs(where, values))
+            # Rounded readings may well repeat by chance, but not most of them.
+            if repeats > min(len(values), len(self._known)) / 2:
+                warn(
+                    f"x and y repeat {repeats:,} of the survey's own readings. The prior knows "
+                    "those already, so they now count twice and the bars are too narrow. Pass only "
+                    "new readings; for the survey's own map, use prior.mean and prior.std."
+                )
+
+
+def fit_prior(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    points: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    covariates: Any = (),
+    kernel: reading.Kernel | None = None,
+    noise: float | None = None,
+    progress: bool | None = None,
+) -> Prior:
+    r"""Fit the prior for what you will measure next, from scattered readings.
+
+    Without `groups` the readings are a *survey* of one function, and the prior is what is then
+    known of it: ``prior.mean(t)`` is the map, and ``select(prior, 10)`` gives ten more sites. With
+    `groups` they are of many subjects' *curves*, and the prior is for a new subject.
+
+    .. math:: y_i = \mathrm{mean}(x_i) + g(x_i) + \varepsilon_i, \qquad
+              E[g(a) g(b)] = \mathrm{kernel}(a, b)
+
+    Parameters
+    ----------
+    x
+        Where each reading was taken, (n,) or (n, d). A survey may have up to 5,000, and needs five
+        and one more for each covariate. Curves have one dimension, and 3 to 20,000 subjects.
+    y
+        One value per reading. Labels are matched to those of `x`, as are those of `groups`.
+    points
+        Where the error counts, and the default candidates. The default fills the box around `x`,
+        and there is none with covariates. Above 5,000, J is the mean over a random 2,048.
+    groups
+        The subject of each reading.
+    covariates
+        Columns of `x`, by name or position, in which a survey's trend is linear. They take no part
+        in distances, and every later location must carry them.
+    kernel
+        The covariance about the mean, on `x` without its covariates. If given, it is used as it is.
+    noise
+        The **variance** of a reading's noise, likewise. It is 0 for a simulator.
+    progress
+        Whether to report on stderr. By default only runs of over three seconds do.
+
+    Returns
+    -------
+    Prior
+        Print it to see what was found. :func:`learn` takes raw values with it.
+
+    Notes
+    -----
+    **A survey** has an unknown constant and slopes, whose uncertainty is in the bars: this is
+    universal kriging. Matérn covariances of smoothness 0.5, 1.5, 2.5 and ∞ are fitted with the
+    noise by restricted maximum likelihood. Each may have one length, or one for each input, or in
+    two dimensions two at an angle. Up to four of these are averaged, with weights from BIC. Above
+    500 readings they are compared on a subsample, and only the best is refined and kept.
+
+    With k parameters fitted to n readings, the variance left is then multiplied by 1 + 4k/n. Under
+    about 30 readings, the bars are too narrow even so. A warning says when a length reaches its
+    limit (100 times the survey's extent, or 1/50 of its spacing), or the readings look like pure
+    noise. Their noise is taken to be at least 1e-10 of the kernel's variance. Time grows as n³.
+
+    **Curves** are splines with up to 30 knots, whose mean, covariance and noise are found by EM.
+    The knots, the shrinkage towards a smooth covariance and the widening of the bars are chosen on
+    held-out subjects. Beyond the times of `x`, curves continue linearly. Noise is told from the
+    curve only where a subject has readings close together, so pass it if you know it.
+
+    Examples
+    --------
+    >>> samples, grid = wl.datasets.meuse(as_frame=True)
+    >>> prior = wl.fit_prior(samples[["x", "y"]], np.log(samples["zinc"]), points=grid[::10])
+    >>> np.exp(prior.mean(samples[:3])).round(-2)
+    array([1000., 1100.,  600.])
+    >>> wl.select(prior, 10).points.shape
+    (10, 2)
+    """
+    located = Domain().locate_few(x, "x") if groups is None else Domain().locate(x, "x")
+    where, (_, axis, domain) = points_only(located, "x"), located
+    if len(where) == 0:
+        raise ValueError("x is empty. Pass the locations of the readings.")
+    values = reading.vector(y, "y", axis._replace(what="rows of x"), Positional.NEVER)
+    columns = _read_covariates(covariates, domain.labels, as_rows(where).shape[1])
+    if groups is not None and where.ndim > 1:
+        raise ValueError(
+            f"x has {where.shape[1]} columns, but with groups it is one coordinate, such as time, "
+            "and has no covariates. Pass that column alone, or leave groups out for one survey."
+        )
+    domain = _with_points(domain._replace(covariates=tuple(columns)), points, where, groups is None)
+    if noise is not None:
+        noise = float(reading.not_negative(np.array(reading.number(noise, "noise")), "noise"))
+    if kernel is not None:
+        check_kernel(kernel, domain.places(where))
+
+    found: Survey | Curves
+    with progress_bar("fit_prior", progress):
+        if groups is None:
+            table = Table(as_rows(where), axis.labels, domain.labels)
+            found = fit_survey(table, values, columns, kernel, noise)
+            kernel, known = found.kernel, _pairs(where, values)
+        else:
+            subjects = reading.group_numbers(
+                groups, axis._replace(what="rows of x"), Positional.NEVER
+            )
+            if np.ptp(values) == 0:
+                raise ValueError("y is constant, so there is nothing to fit. Check its column.")
+            checked = None if kernel is None else partial(call_kernel, kernel)
+            found, known = fit_curves(where, values, subjects, checked, noise), frozenset()
+    source, weights = _over(found, np.asarray(domain.default), OUTLINE)
+    return FittedPrior(source, weights, domain, kernel, found.noise, _found=found, _known=known)
+
+
+def _read_covariates(covariates: Any, labels: Labels, count: int) -> list[int]:
+    """Their positions among the `count` columns of x."""
+    items, columns = np.ravel(np.array(covariates, dtype=object)).tolist(), list[int]()
+    for item, by_name in zip(items, find(items, labels or []).tolist(), strict=True):
+        is_position = isinstance(item, Integral) and not isinstance(item, bool | np.bool_)
+        meanings = {by_name, item % count if is_position and -count <= item < count else -1} - {-1}
+        if len(meanings) > 1:
+            raise ValueError(
+                f"covariates holds {item}, which is the name of one column of x and the position "
+                f'of another. Pass "{item}" for the name, or x as a plain array.'
+            )
+        if not meanings:
+            names = "" if labels is None else f", or names from {listed(labels)}"
+            raise ValueError(
+                f"covariates holds {item!r:.40}, which is no column of x. Put the covariates in x, "
+                f"and pass their positions from 0 to {count - 1}{names}."
+            )
+        columns += meanings
+    if len(set(columns)) == count:
+        raise ValueError(
+            "covariates names every column of x, which leaves no coordinate to measure distance "
+            "in. For a trend in a coordinate, give x a second copy of it, and name that."
+        )
+    return columns
+
+
+def _with_points(domain: Domain, points: Any, x: Array, is_survey: bool) -> Domain:
+    """The domain, with the points where the error counts as its default candidates."""
+    if points is None and domain.covariates:
+        raise ValueError(
+            "points is needed with covariates, since their values between the sites are not "
+            "known. Pass the locations of the map, with every column of x."
+        )
+    if points is None:
+        box = np.column_stack([as_rows(x).min(axis=0), as_rows(x).max(axis=0)])
+        return domain._replace(default=cover(box, COVER if is_survey else CURVE_COVER))
+    located = domain.locate(points, "points")
+    if len(grid := points_only(located, "points")) == 0:
+        raise ValueError("points is empty. Pass the locations at which the error counts.")
+    return located.domain._replace(default=grid, default_labels=located.axis.labels)
+
+
+def _over(found: Survey | Curves, points: Array, most: int) -> tuple[EnsembleSource, ErrorWeights]:
+    """The source and the weights for the mean error at `points`, or at `most` of them."""
+    if len(points) > most:
+        points = np.random.default_rng(0).choice(points, most, replace=False)
+    return Kernel(found.covariance).over(points, np.full(len(points), 1 / len(points)))
+
+
+def _pairs(x: Array, y: Array) -> frozenset[tuple[float, ...]]:
+    return frozenset(map(tuple, np.column_stack([x, y]).tolist()))
