@@ -2,10 +2,10 @@
 
 Start at `sampling`, which takes the steps in order.
 
-- `labels`, `screening`, `columns` and `task` read the history and what is asked of it.
-- `covariance` estimates R, with `gaps` for EM. `tuning` picks its setting on the `folds`.
-- `learner` reconstructs, `validation` tries that on the folds, and `calibration` sets the bars.
-- `model` joins those for the finished `plan`, which `storage` and `legacy` keep.
+- `request` reads the arguments into a `task`, which also chooses columns for an estimate of R.
+- `estimation` estimates R, with `gaps` for EM, and `tuning` picks its setting on held-out rows.
+- `calibration` tries the plan on those rows, for its figures and its bars.
+- The finished `plan` reconstructs. `storage` keeps it, and `legacy` opens what releases stored.
 """
 
 from .plan import Plan, Reconstruction, load_plan

@@ -1,18 +1,40 @@
-"""Error bars and alarms, set by the errors that the folds made."""
+"""Try a plan on held-out rows, and let its errors there set its figures, bars and alarms."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtri
+from scipy.special import fdtri, stdtrit
 
-from .._core.rounding import EPS, Array, first_best, row_squares
-from .learner import Learned, Learner
-from .validation import Trial
+from .._core.rounding import EPS, LEAST_NOISE, Array, first_best, row_squares
+from .._progress import report
+from .estimation import Moments, Setting
+from .gaps import condition_gaps
+from .task import Task
+from .tuning import Fold, fold_pool
 
-BORROWED_ROWS = 30  # a column's own errors are pooled with this many typical ones
+MOST_COUNTS = 24  # the error is found for this many numbers of points, and interpolated between
 FREEDOMS = (30, 16, 10, 6, 4, 3)  # of the Student-t model
 USUAL = 0.995  # a row is unusual beyond this quantile of that model
 IMPOSSIBLE = 10  # a reading is impossible this many standard deviations from what the rest imply
+
+
+class Learned(NamedTuple):
+    """What some rows of readings say."""
+
+    innovations: Array  # (rows, m), whose squares add up to q, the squared Mahalanobis distance
+    present: Array  # (rows,): the number of readings present
+    shares: Array  # (rows, m): how far q would fall without each reading
+
+
+def learn(whitener: Array, readings: Array) -> Learned:
+    """Turn readings into innovations (Eq. 22). A missing one is replaced by its own estimate."""
+    precision, filled = whitener.T @ whitener, readings.copy()
+    for rows, where, mean, _ in condition_gaps(precision, readings):
+        filled[rows[:, None], where] = mean
+    innovations = filled @ whitener.T
+    shares = (innovations @ whitener) ** 2 / np.diag(precision)
+    return Learned(innovations, np.count_nonzero(~np.isnan(readings), axis=1), shares)
 
 
 class Tails(NamedTuple):
@@ -26,17 +48,17 @@ class Tails(NamedTuple):
     def widening(self, learned: Learned) -> Array:
         """The factor on each row's variances."""
         spare = self.freedom - 2
-        return (spare + learned.distance / self.scale) / (spare + learned.present)
+        return (spare + row_squares(learned.innovations) / self.scale) / (spare + learned.present)
 
     def oddness(self, learned: Learned) -> Array:
         """Each row's q, over the model's quantile USUAL for that many readings."""
         count, nu = np.maximum(np.arange(learned.shares.shape[1] + 1), 1), self.freedom
         limit = self.scale * count * fdtri(count, nu, USUAL) * (nu - 2) / nu
-        return learned.distance / limit[learned.present]
+        return row_squares(learned.innovations) / limit[learned.present]
 
     def conflict(self, learned: Learned) -> Array:
         """How many standard deviations each reading lies from what the others imply."""
-        rest = np.maximum(learned.distance[:, None] - learned.shares, 0)
+        rest = np.maximum(row_squares(learned.innovations)[:, None] - learned.shares, 0)
         spare = self.freedom - 2
         others = np.maximum(learned.present[:, None] - 1, 0)
         size = (spare * self.scale + rest) / (spare + others)
@@ -44,25 +66,150 @@ class Tails(NamedTuple):
         return np.sqrt(learned.shares / np.maximum(size, rest / np.maximum(others, 1)))
 
 
-class Bars(NamedTuple):
-    """The variance of each output, for a row of ordinary size."""
+class Trial(NamedTuple):
+    """How one fold's plan did on its held-out rows."""
 
-    least: Array  # with every reading
+    squares: Array  # (counts, n): each column's summed squared error from its first few points
+    present: Array  # (n,): how many cells those sums have
+    scores: Array  # (rows, n): error / std where a measured cell had to be estimated, or else NaN
+    target_errors: Array  # (rows, k)
+    learned: Learned
+
+
+def counts_to_try(m: int) -> Array:
+    """Every number of points up to m, or a selection that thins out as the curve flattens."""
+    spaced = np.geomspace(1, max(m, 1), MOST_COUNTS).round().astype(int)
+    return np.arange(m + 1) if m <= MOST_COUNTS else np.union1d(np.arange(11), spaced)
+
+
+def try_out(
+    whole: Moments, folds: list[Fold], setting: Setting, task: Task, counts: Array
+) -> list[Trial]:
+    """Choose each fold's points without it, and see how they do on it."""
+    (pool, pooled), trials = fold_pool(whole, task), []
+    for number, fold in enumerate(folds, 1):
+        report(f"trying the plan, fold {number} of {len(folds)}")
+        points = pool[pooled.choose(fold.known.subset(pool), setting, 1)]
+        trials.append(_reconstruct(fold, points, setting, task, counts))
+    return trials
+
+
+def _reconstruct(fold: Fold, points: Array, setting: Setting, task: Task, counts: Array) -> Trial:
+    """Reconstruct a fold's rows from its own points, and from the first few of them."""
+    R, readings = fold.known.family(points)(setting), fold.readings(points, task.noise)
+    squares = []
+    for count in [*counts[:-1], len(points)]:
+        estimate = R.first(count).predict(readings[:, :count], task.noise)
+        errors = (fold.rows - estimate) * fold.scored
+        errors[:, R.first(count).points[task.noise[points[:count]] == 0]] = 0
+        squares.append(row_squares(errors.T))
+    whitener, _, left = R.condition(task.noise)
+    # Measured columns, and those that did not vary, say nothing of how well the bars hold.
+    left[points] = left[R.variance == 0] = np.nan
+    std = np.sqrt(left + fold.known.doubt(len(points)))
+    scores = np.where(fold.scored, errors / std, np.nan).astype(np.float32)
+    missed = fold.targets - estimate @ task.target.T
+    return Trial(
+        np.array(squares), fold.scored.sum(axis=0), scores, missed, learn(whitener, readings)
+    )
+
+
+def error_figures(
+    trials: list[Trial], counts: Array, shape: Array, weights: Array
+) -> tuple[Array, Array]:
+    """The RMSE by column and by number of points. `shape` is the final plan's bars, squared."""
+    present = np.sum([trial.present for trial in trials], axis=0)
+    scored = present > 0
+    squares = np.sum([trial.squares for trial in trials], axis=0)[:, scored] / present[scored]
+    # The folds chose other points than the plan did, so they give the size of the error and the
+    # plan's own bars share it out. With weights, a column that hardly counts may set that size.
+    if np.ptp(weights) == 0 and shape[scored].any():
+        shape = shape * squares[-1].sum() / shape[scored].sum()
+    curve = np.sqrt(np.append(squares[:-1].mean(axis=1), np.nanmean(shape)))
+    return np.sqrt(shape), np.interp(np.arange(counts[-1] + 1), counts, curve)
+
+
+def firmness(
+    folds: Iterable[Fold], points: Array, substitutes: Array, setting: Setting, task: Task
+) -> tuple[Array, Array]:
+    """The factors on the held-out root error if each point is lost, and if it is replaced."""
+    parts = [_lose_and_replace(fold, points, substitutes, setting, task) for fold in folds]
+    present, size, *squares = (sum(part) for part in zip(*parts, strict=True))
+    weights = (1 if len(task.target) else task.weights) / np.maximum(present, 1)
+    whole, lost, replaced = (np.where(x > LEAST_NOISE * size, x, 0) @ weights for x in squares)
+    errors = np.array([lost, replaced])
+    lost, replaced = np.sqrt(errors / whole) if whole else np.where(errors > 0, np.inf, 1)
+    return lost, np.where(substitutes < 0, np.nan, replaced)
+
+
+def _lose_and_replace(
+    fold: Fold, points: Array, substitutes: Array, setting: Setting, task: Task
+) -> tuple[Array, ...]:
+    """For each output, the number of cells and four sums of squared errors over them.
+
+    Those are with no reading, with all, without each, and with each one's substitute. Either of
+    the last two changes the errors by a matrix of rank one, so nothing is learned afresh.
+    """
+    family = fold.known.family
+    R, spare = family(points)(setting), family(substitutes)(setting)
+    whitener, loadings, _ = R.condition(task.noise)
+    innovations, precision = fold.readings(points, task.noise) @ whitener.T, row_squares(whitener.T)
+    theirs = loadings[:, substitutes]
+    # What each reading, and each substitute, adds to the other readings; and its gain everywhere.
+    news, gain = innovations @ whitener / precision, whitener.T @ loadings
+    link = np.sum(whitener * theirs, axis=0)
+    spare_news = fold.readings(substitutes, task.noise) - innovations @ theirs + link * news
+    variance = (R.variance + task.noise)[substitutes] - row_squares(theirs.T) + link**2 / precision
+    spare_gain = spare.rows - theirs.T @ loadings + (link / precision)[:, None] * gain
+    spare_gain /= np.maximum(variance, LEAST_NOISE * R.variance[substitutes] + EPS**2)[:, None]
+
+    values, scored = fold.rows, fold.scored
+    if len(task.target):
+        scored = ~np.isnan(fold.targets)
+        values, loadings, gain, spare_gain = (
+            x @ task.target.T for x in (values, loadings, gain, spare_gain)
+        )
+    errors = (values - innovations @ loadings) * scored
+    whole = row_squares(errors.T)
+    lost = whole + gain * (2 * news.T @ errors + gain * (news.T**2 @ scored))
+    overlap = spare_news.T @ errors + gain * ((news * spare_news).T @ scored)
+    replaced = lost - spare_gain * (2 * overlap - spare_gain * (spare_news.T**2 @ scored))
+    return scored.sum(axis=0), row_squares((values * scored).T), whole, lost, replaced
+
+
+class Outputs(NamedTuple):
+    """How the columns, or the targets, follow from the innovations."""
+
+    mean: Array  # in the user's units, and NaN for a column with too few values
+    loadings: Array  # (m, outputs): covariances with the innovations, in the units of the work
+    least: Array  # the variance with every reading, for a row of ordinary size
     most: Array  # with none
     slope: Array  # how it grows with the variance that missing readings add, by R's account
 
-    def variance(self, lost: Array, widening: Array) -> Array:
+    def variance(self, whitener: Array, readings: Array, widening: Array) -> Array:
         """Small readings narrow only the part of the bars on which that was tried."""
+        lost, gain = np.zeros((len(readings), len(self.mean))), whitener.T @ self.loadings
+        for gaps in condition_gaps(whitener.T @ whitener, readings, len(self.mean)):
+            passed = gaps.root @ gain[gaps.where]
+            lost[gaps.rows] = np.einsum("ikj,ikj->ij", passed, passed)
         added = np.minimum(self.slope * lost, self.most - self.least)
         return self.least * widening + added * np.maximum(widening, 1)
 
 
+def make_outputs(
+    mean: Array, loadings: Array, least: Array, spread: Array, slope: float
+) -> Outputs:
+    """Missing readings cost at least `slope` times what R says; losing all reaches the `spread`."""
+    most, explained = np.maximum(spread, least), row_squares(loadings.T)
+    reaching = np.divide(most - least, explained, out=np.zeros(len(most)), where=explained > 0)
+    return Outputs(mean, loadings, least, most, np.maximum(reaching, slope))
+
+
 def fit_tails(trials: list[Trial]) -> Tails:
     """Choose nu to suit the held-out errors, and set the alarms beyond the held-out rows."""
-    distance = sum(trial.learned.distance.sum() for trial in trials)
-    readings = sum(trial.learned.present.sum() for trial in trials)
-    scale = max(distance / readings, EPS) if readings else 1.0  # with none, take R at its word
-    sums = np.concatenate([np.nansum(trial.scores, axis=1, dtype=float) for trial in trials])
+    distance = sum(np.sum(trial.learned.innovations**2) for trial in trials)
+    scale = max(distance / sum(trial.learned.present.sum() for trial in trials), EPS)
+    sums = np.concatenate([np.nansum(abs(trial.scores), axis=1, dtype=float) for trial in trials])
     cells = np.concatenate([np.sum(~np.isnan(trial.scores), axis=1) for trial in trials])
 
     def likelihood(tails: Tails) -> float:  # of Laplace errors, which one wild cell cannot sway
@@ -79,45 +226,11 @@ def fit_tails(trials: list[Trial]) -> Tails:
     )
 
 
-def column_factors(scores: list[Array]) -> Array:
-    """From each fold's |error| / std, the factor per column that makes 1.96 std cover 95%."""
-    sums = np.array([np.nansum(z, axis=0, dtype=float) for z in scores]) + EPS
-    counts = np.array([np.sum(~np.isnan(z), axis=0) for z in scores])
-    if not counts.any():  # every column is measured
-        return np.ones(sums.shape[1])
-    total = sums.sum(axis=0) + BORROWED_ROWS * sums.sum() / counts.sum()
-    count = counts.sum(axis=0) + BORROWED_ROWS
-    # Judge each fold by the other folds' mean scores, as a new row will be judged by all of them.
-    fair = [
-        (z * (count - counts[k]) / (total - sums[k]))[~np.isnan(z)] for k, z in enumerate(scores)
-    ]
-    return total / count * max(np.quantile(np.concatenate(fair), 0.95) / 1.96, EPS)
-
-
-def calibrate(
-    trials: list[Trial], learner: Learner, left: Array, spread: Array
-) -> tuple[Tails, Bars, Array]:
-    """Return the bars and the targets' RMSE. `spread` is the history's variance of each output."""
-    tails = fit_tails(trials)
-    sizes = [np.sqrt(tails.widening(trial.learned))[:, None] for trial in trials]
-    factors = column_factors(
-        [trial.scores / size for trial, size in zip(trials, sizes, strict=True)]
-    )
-
+def calibrate(trials: list[Trial], tails: Tails) -> tuple[float, Array]:
+    """The factor on R's variances, and the targets' variances, that make 1.96 std cover 95%."""
+    sizes = np.sqrt(np.concatenate([tails.widening(trial.learned) for trial in trials]))[:, None]
+    scores = np.abs(np.concatenate([trial.scores for trial in trials]) / sizes)
+    scores = scores[~np.isnan(scores)]
+    factor = max(np.quantile(scores, 0.95) / 1.96, EPS) if len(scores) else 1
     errors = np.concatenate([trial.target_errors for trial in trials])
-    if (untried := np.isnan(errors).all(axis=0)).any():
-        raise ValueError(
-            f"Row {untried.argmax()} of target was measured in too few groups for its error to be "
-            "cross-validated. Use smaller groups, or leave groups out."
-        )
-    variance = np.nanmean(errors**2, axis=0) + EPS**2
-    scores = np.abs(errors) / np.sqrt(variance) / np.concatenate(sizes)
-    # With a single error per row the 95% point is rough, so it may only widen the bars.
-    outer = [np.nanquantile(own, 0.95, method="weibull") / 1.96 for own in scores.T]
-    least = np.concatenate([factors**2 * left, variance * np.maximum(outer, 1) ** 2])
-
-    most, explained = np.maximum(spread, least), row_squares(learner.loadings.T)
-    # Missing readings cost what R says, calibrated; and losing all must reach the spread.
-    slope = np.divide(most - least, explained, out=np.zeros(len(most)), where=explained > 0)
-    slope[: len(left)] = np.maximum(slope[: len(left)], factors**2)
-    return tails, Bars(least, most, slope), np.sqrt(variance)
+    return factor**2, np.nanmean(errors**2, axis=0) + EPS**2

@@ -19,7 +19,7 @@ class Gaps(NamedTuple):
     """Some rows that each have k gaps, and what their other values say of those."""
 
     rows: Array  # (count,)
-    columns: Array  # (count, k)
+    where: Array  # (count, k)
     mean: Array  # (count, k)
     root: Array  # (count, k, k): the covariance of a row's gaps is root.T @ root
 
@@ -38,11 +38,11 @@ def condition_gaps(precision: Array, table: Array, width: int = 0) -> Iterator[G
         alike, step = np.flatnonzero(counts == k), 1 + BATCH // (k * max(k, width))
         for start in range(0, len(alike), step):
             rows = alike[start : start + step]
-            columns = np.nonzero(missing[rows])[1].reshape(-1, k)
-            block = precision[columns[:, :, None], columns[:, None, :]]
+            where = np.nonzero(missing[rows])[1].reshape(-1, k)
+            block = precision[where[:, :, None], where[:, None, :]]
             root = np.linalg.inv(np.linalg.cholesky(block))
-            mean = root.mT @ (root @ pull[rows[:, None], columns][:, :, None])
-            yield Gaps(rows, columns, mean[:, :, 0], root)
+            mean = root.mT @ (root @ pull[rows[:, None], where][:, :, None])
+            yield Gaps(rows, where, mean[:, :, 0], root)
 
 
 def fill(table: Array, kernel: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
@@ -55,20 +55,20 @@ def fill(table: Array, kernel: Callable[[Array, Array], Array]) -> tuple[Array, 
     n, rng = table.shape[1], np.random.default_rng(0)
     parts = -(-n // EM_COLUMNS)
     filled, uncertainty = np.empty_like(table), np.empty((-(-n // parts), n))
-    for part in range(parts):
-        report(f"filling gaps, part {part + 1} of {parts}")
-        columns = np.arange(part, n, parts)
-        filled[:, columns], covariance = _maximise_expectation(table[:, columns], columns, kernel)
+    for number in range(parts):
+        report(f"filling gaps, part {number + 1} of {parts}")
+        part = np.arange(number, n, parts)
+        filled[:, part], covariance = _maximise_expectation(table[:, part], part, kernel)
         values, vectors = np.linalg.eigh(covariance)
         root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
         # The parts share these rows, so turn each at random to keep their errors unrelated.
-        turn = np.linalg.qr(rng.standard_normal((len(uncertainty), len(columns))))[0]
-        uncertainty[:, columns] = turn @ root
+        turn = np.linalg.qr(rng.standard_normal((len(uncertainty), len(part))))[0]
+        uncertainty[:, part] = turn @ root
     return filled, uncertainty
 
 
 def _maximise_expectation(
-    table: Array, columns: Array, kernel: Callable[[Array, Array], Array]
+    table: Array, part: Array, kernel: Callable[[Array, Array], Array]
 ) -> tuple[Array, Array]:
     """Return the filled table, and the summed covariance of its errors."""
     (count, n), missing = table.shape, np.isnan(table)
@@ -81,7 +81,7 @@ def _maximise_expectation(
         before = filled - mean
         S = (before.T @ before + uncertainty) / count
         std = np.sqrt(np.diag(S))
-        extras = [kernel(columns, S / std / std[:, None]), np.eye(n)]
+        extras = [kernel(part, S / std / std[:, None]), np.eye(n)]
         precision = np.linalg.inv(S + weights[0] * extras[0] + weights[1] * extras[1])
         precision = (precision + precision.T) / 2
 

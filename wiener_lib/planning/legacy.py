@@ -1,16 +1,52 @@
-"""Plans that version 0.1.0 pickled. They keep that version's estimates and bars."""
+"""What earlier versions stored: files in format 1, and the pickles of 0.1.0 and 0.2.0."""
 
 import sys
+from collections import namedtuple
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.rounding import EPS, Array, row_squares
-from .columns import Columns, distinct
-from .model import Estimates
+from . import calibration
+from .estimation import distinct
 
-# The pickles name the two classes below in modules that no longer exist.
-sys.modules["wiener_lib._estimation"] = sys.modules["wiener_lib._bars"] = sys.modules[__name__]
+# The entries of a plan from 0.1.0, in place of those of `storage.MODEL`.
+MODEL = {
+    "f": "unit",
+    "in": "source",
+    "ip": "R_points",
+    "fpd": "R_rows",
+    "fd": "R_variance R_noise narrowest widest power deviation rescale",
+    "fqp": "readings",
+    "fqd": "estimates",
+}
+
+
+class Attributes:
+    """Receives a pickled object's attributes."""
+
+
+# The pickles name these classes, most of them in modules that no longer exist.
+Bars = Columns = Attributes
+Model = namedtuple("Model", "mean exact single_target learner bars tails")
+Learner = namedtuple("Learner", "whitener loadings")
+vars(calibration)["Bars"] = namedtuple("Bars", "least most slope")
+for module in ("_estimation", "_bars", "planning.columns", "planning.model", "planning.learner"):
+    sys.modules[f"wiener_lib.{module}"] = sys.modules[__name__]
+
+
+def migrate(entries: dict[str, Any]) -> dict[str, Any]:
+    """Turn the values in an earlier file or pickle into the entries of format 2."""
+    if "names" in entries:  # pickled by 0.1.0, which knew only its points' names
+        mean, points = entries["mean"], entries["points"].tolist()
+        names = dict(zip(points, entries["names"] or [], strict=False))
+        labels = [names.get(at, f"column {at}") for at in range(len(mean))] if names else None
+        return entries | {"fixed_count": 0, "labels": labels, "low": mean, "high": mean}
+    if "whitener" in entries:  # the targets followed the columns in the same arrays
+        for name in ("mean", "loadings", "least", "most", "slope"):
+            parts = np.split(entries[name], [len(entries["low"])], axis=-1)
+            entries[name], entries[f"target_{name}"] = parts
+    return entries
 
 
 class Covariance(NamedTuple):
@@ -18,10 +54,6 @@ class Covariance(NamedTuple):
     rows: Array  # R[points, :], over the different varying columns
     variance: Array
     noise: Array
-
-
-class Bars:
-    """Receives the last seven fields of OldModel."""
 
 
 class OldModel(NamedTuple):
@@ -39,7 +71,7 @@ class OldModel(NamedTuple):
     readings: Array  # a few rows with the covariance that the history has at the points
     estimates: Array  # what the learner makes of those rows
 
-    def estimate(self, readings: Array, points: Array, columns: Columns) -> Estimates:
+    def estimate(self, readings: Array, points: Array) -> tuple[Array, Array]:
         R, varying = self.R, np.flatnonzero(self.source >= 0)
         reads = self.source[points, None] == R.points  # readings of identical columns are averaged
         counts = (~np.isnan(readings)).astype(float) @ reads
@@ -58,7 +90,7 @@ class OldModel(NamedTuple):
             mean[cells] += estimate[:, self.source[varying]]
             std[cells] = self.unit * self._bars(present, deviation)[self.source[varying]]
         mean[:, points] = np.where(np.isnan(readings), mean[:, points], readings)
-        return Estimates(mean, std, None, np.zeros(readings.shape, bool))
+        return mean, std
 
     def _bars(self, present: Array, deviation: Array) -> Array:
         kept = self.readings[:, present]
@@ -66,17 +98,3 @@ class OldModel(NamedTuple):
         added = np.maximum(row_squares(lost.T), self.rescale * (deviation**2 - self.deviation**2))
         between = self.narrowest * (deviation / self.deviation) ** self.power
         return np.clip(between, np.sqrt(self.narrowest**2 + added), self.widest)
-
-
-def migrate(old: dict[str, Any]) -> dict[str, Any]:
-    """Turn an old plan's attributes into a present one's. It knew only its points' names."""
-    points, mean = old["points"], old["_mean"]
-    names = dict(zip(points.tolist(), old["_names"] or [], strict=False))
-    labels = [names.get(at, f"column {at}") for at in range(len(mean))] if names else None
-    return dict.fromkeys(["rmse_by_column", "ranking", "rmse_by_count", "target_rmse"]) | {
-        "points": points,
-        "expected_rmse": old["expected_rmse"],
-        "_fixed_count": 0,
-        "_columns": Columns(labels, None, mean, mean),
-        "_model": OldModel(mean, old["_unit"], old["_source"], old["_R"], **vars(old["_bars"])),
-    }

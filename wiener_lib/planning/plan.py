@@ -5,20 +5,30 @@ from __future__ import annotations
 from dataclasses import dataclass
 from os import PathLike
 from textwrap import wrap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.locations import refuse_large
-from .._core.rounding import Array
+from .._core.rounding import EPS, Array
 from .._tables.labels import Labels, describe, warn
 from .._tables.reading import Table
-from . import storage
-from .columns import Columns
-from .legacy import OldModel, migrate
-from .model import Model
+from . import legacy, storage
+from .calibration import IMPOSSIBLE, Learned, Outputs, Tails, learn
 from .request import read_readings
+from .task import Columns
+
+
+class Model(NamedTuple):
+    """All that a plan needs in order to reconstruct."""
+
+    exact: Array  # for each point, whether its reading is free of added noise
+    whitener: Array  # turns readings, in the units of the work, into innovations
+    tails: Tails
+    every_column: Outputs
+    targets: Outputs
+    single_target: bool  # whether the target was given as one row, without an axis for k
 
 
 class Reconstruction(tuple[Array, Array]):
@@ -34,12 +44,12 @@ class Reconstruction(tuple[Array, Array]):
     ((43, 100), (43,), (43, 100))
     """
 
-    target_mean: Array | None
+    target_mean: Array | None = None
     """The estimate of each target, (rows, k). A 1-D target or 1-D readings drop that axis, and a
     plan without a target gives None."""
-    target_std: Array | None
+    target_std: Array | None = None
     """Its standard deviation, calibrated on the targets' own errors."""
-    unusual: Array | None
+    unusual: Array | None = None
     """For each row, whether its readings are unlike the history's. About 1% or fewer of ordinary
     rows are flagged. Trust the estimates less there, and look for a faulty instrument."""
     _labels: tuple[Labels, Labels]
@@ -70,15 +80,22 @@ class Reconstruction(tuple[Array, Array]):
         >>> plan.reconstruct(spectra[40:45, plan.points]).to_frame()["mean"].shape
         (5, 10)
         """
-        return _to_frame(self.mean, self.std, *self._labels)
+        import pandas as pd
+
+        index, header = (
+            labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels)
+            for labels in self._labels
+        )
+        mean, std = (pd.DataFrame(np.atleast_2d(part), index, header) for part in self)
+        return pd.concat({"mean": mean, "std": std}, axis=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan:
     """Which columns to measure, and how to fill in the rest, as :func:`plan_sampling` returns it.
 
-    Keep one with :meth:`save`. A plan that version 0.1.0 pickled still loads with its own bars,
-    and has None for the figures that it never had.
+    Keep one with :meth:`save`. A plan that an earlier version saved or pickled still loads with
+    its own bars, and has None for the figures that it never had.
 
     Examples
     --------
@@ -104,18 +121,40 @@ class Plan:
     :attr:`expected_rmse`. A plan made for fewer points may do a little better than it says."""
     target_rmse: Array | None
     """The RMSE to expect in each target, (k,), or None if the plan has no target."""
+    if_lost: Array | None
+    """For each of :attr:`points`, the factor on the plan's root error if that one reading fails.
+    The error is the root mean square over all columns, by the plan's `weights`, or over its
+    targets, and is measured on held-out rows. The factor is 1 if both errors are 0, and inf if
+    only the plan's own is."""
+    substitutes: list[int | None] | None
+    """For each of :attr:`points`, the position of the column that best takes its place within the
+    plan's `candidates` and limits, or None if none can. One that is lately or often missing is a
+    last resort. To use a substitute, plan again with it in `fixed`."""
+    if_replaced: Array | None
+    """The factor on the error after that one swap, or NaN where there is no substitute. Near 1,
+    the plan does not depend on that very column. Chance can put it a little under 1."""
+    _missing: Array | None  # the share of each point's history
     _fixed_count: int
     _columns: Columns
-    _model: Model | OldModel
+    _model: Model | legacy.OldModel
 
     def __post_init__(self) -> None:
         for array in vars(self).values():
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
 
+    def _entries(self) -> dict[str, Any]:
+        entries = storage.flatten(self)
+        if self.substitutes is not None:
+            entries["substitutes"] = np.array([-1 if at is None else at for at in self.substitutes])
+        return entries
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": storage.VERSION, "plan": self._entries()}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state if "_model" in state else migrate(state))
-        self.__post_init__()
+        storage.refuse_newer("The pickled plan", version := state.get("version", 1))
+        vars(self).update(vars(from_entries(storage.upgrade(state.get("plan", state), version))))
 
     @property
     def names(self) -> list[Any] | None:
@@ -139,6 +178,43 @@ class Plan:
             if text is not None:
                 lines += wrap(f"  {title:15}{text}", 80, subsequent_indent=" " * 18)
         return "\n".join(lines)
+
+    def to_frame(self) -> Any:
+        """Which points matter, and what could replace them, as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each of :attr:`points`, indexed by its position. The columns are ``name``;
+            ``rank``, from 1; ``missing``, the share of the history's rows that lack it;
+            ``if_lost``; ``substitute``, by name; and ``if_replaced``. Where the history had no
+            labels, the names are positions.
+
+        Examples
+        --------
+        >>> spectra, wavelengths = wl.datasets.tecator()
+        >>> plan = wl.plan_sampling(spectra, 3, coordinates=wavelengths)
+        >>> print(plan.to_frame().round(1).to_string(index=False))
+         name  rank  missing  if_lost substitute  if_replaced
+           27     2      0.0      3.7         28          1.0
+           71     3      0.0      2.0         70          1.0
+           85     1      0.0      1.9         84          1.0
+        """
+        import pandas as pd
+
+        labels = self._columns.labels or range(len(self._columns))
+        substitutes = self.substitutes or [None] * len(self.points)
+        ranks = None if self.ranking is None else np.argmax(self.ranking == self.points[:, None], 1)
+        table = {
+            "name": [labels[at] for at in self.points],
+            "rank": None if ranks is None else ranks + 1,
+            "missing": self._missing,
+            "if_lost": self.if_lost,
+            "substitute": pd.array([None if x is None else labels[x] for x in substitutes], object),
+            "if_replaced": self.if_replaced,
+        }
+        known = {title: np.nan if values is None else values for title, values in table.items()}
+        return pd.DataFrame(known, pd.Index(self.points, name="column"))
 
     def reconstruct(self, readings: ArrayLike) -> Reconstruction:
         r"""Estimate every column from new readings at :attr:`points`.
@@ -188,23 +264,46 @@ class Plan:
         >>> print(mean.shape, f"{np.mean(abs(mean - spectra[150:]) <= 1.96 * std):.2f}")
         (43, 100) 0.96
         """
-        columns, n = self._columns, len(self._columns)
-        table = read_readings(readings, self.points, columns.labels, n)
-        rows = np.atleast_2d(table.values)
-        refuse_large(len(rows), 4 * n, "readings")
-        mean, std, unusual, impossible = self._model.estimate(rows, self.points, columns)
-        if impossible.any():
-            self._warn_of(impossible, rows, table)
+        columns, model = self._columns, self._model
+        table = read_readings(readings, self.points, columns.labels, len(columns))
+        rows, row = np.atleast_2d(table.values), 0 if table.values.ndim == 1 else slice(None)
+        refuse_large(len(rows), 4 * len(columns), "readings")
+        if isinstance(model, legacy.OldModel):
+            result = Reconstruction(part[row] for part in model.estimate(rows, self.points))
+            result._labels = table.rows, columns.labels
+            return result
 
-        row = 0 if table.values.ndim == 1 else slice(None)
-        result = Reconstruction((mean[row, :n], std[row, :n]))
-        result.target_mean = result.target_std = None
-        if isinstance(self._model, Model) and self.target_rmse is not None:
-            part = n if self._model.single_target else slice(n, None)
-            result.target_mean, result.target_std = mean[row, part], std[row, part]
-        result.unusual = None if unusual is None else unusual[row]
+        deviations = (rows - model.every_column.mean[self.points]) / columns.unit
+        learned = learn(model.whitener, deviations)
+        widening = model.tails.widening(learned)[:, None]
+
+        def estimate(outputs: Outputs) -> tuple[Array, Array]:
+            std = np.maximum(np.sqrt(outputs.variance(model.whitener, deviations, widening)), EPS)
+            change = learned.innovations @ outputs.loadings
+            return outputs.mean + columns.unit * change, columns.unit * std
+
+        mean, std = estimate(model.every_column)
+        mean[:, self.points] = np.where(model.exact & ~np.isnan(rows), rows, mean[:, self.points])
+        result = Reconstruction((mean[row], std[row]))
         result._labels = table.rows, columns.labels
+        if self.target_rmse is not None:
+            cells = row, 0 if model.single_target else slice(None)
+            result.target_mean, result.target_std = (x[cells] for x in estimate(model.targets))
+        if (impossible := self._impossible(model, rows, learned)).any():
+            self._warn_of(impossible, rows, table)
+        odd = model.tails.oddness(learned) > model.tails.unusual
+        result.unusual = (odd | impossible.any(axis=1))[row]
         return result
+
+    def _impossible(self, model: Model, rows: Array, learned: Learned) -> Array:
+        """The readings that are far outside the history's range, or at odds with the others."""
+        low, high = self._columns.low[self.points], self._columns.high[self.points]
+        width = np.where(high > low, high - low, self._columns.unit)
+        outside = model.exact & (np.maximum(low - rows, rows - high) > IMPOSSIBLE * width)
+        # One wrong reading sets others at odds too, so name only the worst in its row.
+        conflict = model.tails.conflict(learned)
+        worst = conflict == conflict.max(axis=1, keepdims=True, initial=model.tails.impossible)
+        return np.where(outside.any(axis=1, keepdims=True), outside, worst)
 
     def _warn_of(self, impossible: Array, rows: Array, table: Table) -> None:
         found = []
@@ -237,7 +336,7 @@ class Plan:
         ...     wl.load_plan(f"{folder}/plan.npz").names is None
         True
         """
-        storage.write(path, vars(self))
+        storage.write(path, self._entries())
 
 
 def load_plan(path: str | PathLike[str]) -> Plan:
@@ -261,17 +360,21 @@ def load_plan(path: str | PathLike[str]) -> Plan:
     ...     wl.load_plan(f"{folder}/plan.npz").expected_rmse == plan.expected_rmse
     True
     """
-    return storage.read(path, Plan)
+    return from_entries(storage.read(path))
 
 
-def _to_frame(mean: Array, std: Array, rows: Labels, columns: Labels) -> Any:
-    """One pandas DataFrame, whose ["mean"] and ["std"] have these rows and columns."""
-    import pandas as pd
+def from_entries(entries: dict[str, Any]) -> Plan:
+    """Make a plan from the entries of the stored format."""
 
-    index, header = (
-        labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels)
-        for labels in (rows, columns)
-    )
-    parts = {"mean": mean, "std": std}
-    frames = {key: pd.DataFrame(np.atleast_2d(part), index, header) for key, part in parts.items()}
-    return pd.concat(frames, axis=1)
+    def take(record: Any, prefix: str = "", **given: Any) -> Any:
+        names = [name for name in record.__annotations__ if name not in given]
+        return record(**{name: entries[prefix + name.lstrip("_")] for name in names}, **given)
+
+    if "whitener" in entries:
+        every_column, targets = take(Outputs), take(Outputs, "target_")
+        model = take(Model, tails=take(Tails), every_column=every_column, targets=targets)
+    else:
+        model = take(legacy.OldModel, R=take(legacy.Covariance, "R_"))
+    if (substitutes := entries["substitutes"]) is not None:
+        substitutes = [None if at < 0 else at for at in substitutes.tolist()]
+    return take(Plan, substitutes=substitutes, _columns=take(Columns), _model=model)

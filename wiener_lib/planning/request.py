@@ -23,8 +23,7 @@ from .._tables.labels import (
 )
 from .._tables.reading import MAX_CELLS, Table
 from ..selection.posing import read_limits
-from .columns import LEAST_VALUES, Columns, refuse_few_rows
-from .task import Task
+from .task import LEAST_VALUES, Columns, Task, refuse_few_rows
 
 MAX_CELLS_WITH_GAPS = 10_000_000
 MAX_COLUMNS_WITH_GAPS = 50_000

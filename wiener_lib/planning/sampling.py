@@ -5,21 +5,17 @@ from numpy.typing import ArrayLike
 
 from .._core.rounding import Array, row_squares
 from .._progress import progress_bar, report
+from .._tables.labels import listed, warn
 from .._tables.screening import screen
-from .calibration import calibrate
-from .columns import LEAST_VALUES, Columns
-from .covariance import moments
-from .folds import LEAST_VALUES_IN_FOLD, Fold, fold_pool_size, split, target_values
-from .learner import make_learner
-from .model import Model
-from .plan import Plan
+from . import calibration, tuning
+from .estimation import moments
+from .plan import Model, Plan
 from .request import read_request
-from .task import Task
-from .tuning import best_setting
-from .validation import Trial, counts_to_try, error_figures, try_out
+from .task import LEAST_VALUES, Columns, Task
 
 POOL = 2_000  # with more columns than this, the points come from a sample of them
-STARTS = 3  # of the search for the plan's own points
+ORDINARY_GAPS = 0.2  # a column is often missing if, beyond chance, it lacks more than this share
+SHORTEST_ABSENCE = 3  # of the last rows, after which a column may have died
 
 
 def plan_sampling(
@@ -165,69 +161,111 @@ def plan_sampling(
         spacing=spacing,
         seed=seed,
     )
-    data = columns.scaled(table.values)
+    data = (table.values - columns.low) / columns.unit
     used = ~np.isnan(data).all(axis=1)
-    group_numbers = None if group_numbers is None else group_numbers[used]
-    data = data[used]
-    scorable = task.scorable(data)
-    splits = split(data, group_numbers, [task.has_reading(data), *scorable.T], seed)
+    data, group_numbers = data[used], None if group_numbers is None else group_numbers[used]
     with progress_bar("plan_sampling", progress):
         screen(table)
-        return _make_plan(data, scorable, splits, columns, task, single_target)
+        plan = _make_plan(data, group_numbers, columns, task, single_target)
+    _tell_what_was_not_usable(plan, data, np.isnan(table.values).all(axis=0))
+    return plan
 
 
 def _make_plan(
-    data: Array,
-    scorable: Array,
-    splits: list[tuple[Array, Array]],
-    columns: Columns,
-    task: Task,
-    single_target: bool,
+    data: Array, groups: Array | None, columns: Columns, task: Task, single_target: bool
 ) -> Plan:
-    places, unit, rng = columns.places, columns.unit, np.random.default_rng(task.seed)
-    whole, imputed = moments(data, places, LEAST_VALUES)
-    folds = []
-    for number, (others, own) in enumerate(splits, 1):
-        report(f"estimating R, fold {number} of {len(splits)}")
-        known = moments(data[others], places, LEAST_VALUES_IN_FOLD)[0]
-        errors = rng.standard_normal((len(own), task.m))
-        targets = np.where(
-            scorable[own], target_values(imputed[own], known.mean, task.target), np.nan
-        )
-        folds.append(Fold(known, data[own] - known.mean, errors, targets))
-    setting = best_setting(whole, folds, task)
+    """Take the five steps of :func:`plan_sampling`, on `data` in the units of the work."""
+    whole, imputed = moments(data, columns.places, LEAST_VALUES)
+    folds = tuning.make_folds(data, imputed, groups, columns.places, task)
 
+    # 1 and 2. Pilot points, and the setting that predicts best from them.
+    setting = tuning.best_setting(*tuning.choose_pilots(whole, folds, task))
+
+    # 3. The points, and a substitute for each. Until `pool` is applied, they count within it.
     pool, pooled = task.pooled(whole, POOL)
-    ranking = pool[pooled.choose(whole.subset(pool), setting, STARTS)]
-    points = np.concatenate([task.fixed, np.sort(ranking[len(task.fixed) :])])
-    learner, left = make_learner(whole.family(points)(setting), task.noise, task.target)
+    failing = np.logical_or(*_absences(data[:, pool]))
+    ranking, substitutes = pooled.decide(whole.subset(pool), setting, failing)
+    order = np.argsort(np.where(np.isin(ranking, pooled.fixed), -1, pool[ranking]), kind="stable")
+    chosen, substitutes = ranking[order], substitutes[order]
+    points = pool[chosen]
 
-    pool, pooled = task.pooled(whole, fold_pool_size(task.m))
-    counts = counts_to_try(len(points))
-    trials: list[Trial] = []
-    while folds:  # a wide fold takes much memory, so let each go after use
-        report(f"trying the plan, fold {len(trials) + 1} of {len(splits)}")
-        trials.append(try_out(folds.pop(0), setting, task, pool, pooled, counts))
+    # 4. The trial of those points, and of the whole method.
+    samples = (fold.subset(pool) for fold in folds)
+    if_lost, if_replaced = calibration.firmness(samples, chosen, substitutes, setting, pooled)
+    counts = calibration.counts_to_try(len(points))
+    trials = calibration.try_out(whole, folds, setting, task, counts)
 
-    spread = np.concatenate([row_squares(whole.factor), row_squares(task.target @ whole.factor)])
-    spread *= (len(data) + 1) / (len(data) - 1)  # the mean is an estimate too
-    spread[: len(columns)][~columns.usable] = np.nan
-    tails, bars, target_rmse = calibrate(trials, learner, left, spread)
-    exact = task.noise[points] == 0
-    shape = np.where(columns.usable, bars.least[: len(columns)], np.nan)
+    # 5. The bars.
+    R, exact, unit = whole.family(points)(setting), task.noise[points] == 0, columns.unit
+    whitener, loadings, left = R.condition(task.noise)
+    tails = calibration.fit_tails(trials)
+    factor, target_variance = calibration.calibrate(trials, tails)
+    least = np.where(columns.usable, factor * (left + whole.doubt(len(points))), np.nan)
+    mean, target = columns.low + unit * whole.mean, task.target
+    root = whole.factor * np.sqrt((len(data) + 1) / (len(data) - 1))  # the mean is an estimate too
+    every_column = calibration.make_outputs(mean, loadings, least, row_squares(root), factor)
+    targets = calibration.make_outputs(
+        target @ np.nan_to_num(mean),
+        loadings @ target.T,
+        target_variance,
+        row_squares(target @ root),
+        0,
+    )
+    shape = least.copy()
     shape[points[exact]] = 0
-    by_column, by_count = error_figures(trials, counts, shape, task.weights)
-
-    mean = columns.low + unit * whole.mean
-    mean = np.concatenate([mean, task.target @ np.nan_to_num(mean)])
+    by_column, by_count = calibration.error_figures(trials, counts, shape, task.weights)
     return Plan(
         points=points,
         expected_rmse=unit * float(by_count[-1]),
         rmse_by_column=unit * by_column,
-        ranking=ranking,
+        ranking=pool[ranking],
         rmse_by_count=unit * by_count,
-        target_rmse=unit * target_rmse if len(task.target) else None,
+        target_rmse=unit * np.sqrt(target_variance) if len(target) else None,
+        if_lost=if_lost,
+        substitutes=[None if at < 0 else int(pool[at]) for at in substitutes],
+        if_replaced=if_replaced,
+        _missing=np.isnan(data[:, points]).mean(axis=0),
         _fixed_count=len(task.fixed),
         _columns=columns,
-        _model=Model(mean, exact, single_target, learner, bars, tails),
+        _model=Model(exact, whitener, tails, every_column, targets, single_target),
     )
+
+
+def _absences(data: Array) -> tuple[Array, Array]:
+    """Which columns are lately missing, and which often. A record starts at its first value."""
+    present = ~np.isnan(data)
+    since_last, length = present[::-1].argmax(axis=0), len(data) - present.argmax(axis=0)
+    gaps = length - present.sum(axis=0)
+    earlier_share = (gaps - since_last + 1) / (length - since_last + 2)
+    lately = (since_last >= SHORTEST_ABSENCE) & (earlier_share**since_last < 1e-3)
+    by_chance = 3 * np.sqrt(ORDINARY_GAPS * (1 - ORDINARY_GAPS) * length)
+    return lately, ~lately & (gaps > ORDINARY_GAPS * length + by_chance)
+
+
+def _tell_what_was_not_usable(plan: Plan, data: Array, empty: Array) -> None:
+    """Warn once of all the columns that make the plan less than it seems."""
+    columns, points = plan._columns, plan.points
+    lately, often = _absences(data[:, points])
+    short, constant = ~columns.usable & ~empty, columns.low == columns.high
+    repair = "Repair them, or leave them out of candidates and fixed."
+    faults = {
+        "empty, so never estimated. Drop them, or add rows that have them.": empty.nonzero()[0],
+        f"left out, with under {LEAST_VALUES} values. Drop them, or add rows that have them.": short.nonzero()[
+            0
+        ],
+        "constant, so estimated as that value with no error. If they were dead, drop them.": constant.nonzero()[
+            0
+        ],
+        f"chosen, but missing from the last rows. {repair}": points[lately],
+        f"chosen, but often missing, and the figures assume every reading. {repair}": points[often],
+    }
+    names = columns.labels or range(len(columns))
+    lines = [
+        f"Columns {listed([names[at] for at in where])} are {fault}"
+        for fault, where in faults.items()
+        if len(where)
+    ]
+    if plan.expected_rmse == 0 or not np.delete(columns.high > columns.low, points).any():
+        lines.append("Nothing is left to estimate")
+    if lines:
+        warn("history has columns that weaken this plan:" + "".join(f"\n  {x}" for x in lines))

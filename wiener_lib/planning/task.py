@@ -1,14 +1,58 @@
-"""What the user asks of a plan, and the choice of columns that answers it for an estimate of R."""
+"""What a plan is asked about and asked for, and the choice of columns for an estimate of R."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .._core.rounding import Array, row_squares
-from ..selection.columns import choose_columns
+from .._core.covariances import CovarianceMatrix
+from .._core.locations import as_rows
+from .._core.rounding import EPS, Array, first_best, row_squares
+from .._tables.labels import describe
+from ..selection.exchange import swap_gains
 from ..selection.limits import Limits
-from .covariance import Moments, Setting
+from ..selection.problem import Problem, make_problem
+from ..selection.search import search
+from .estimation import Moments, Setting, distinct
+
+MIN_ROWS = 6
+LEAST_VALUES = 10  # a column with gaps needs this many values to be learned from
+STARTS = 3  # of the search for the plan's own points
+SCARCE = 1 / 8  # a price that this share of the columns can match doubles their chance in a pool
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """What a plan keeps of the history's columns. Every array is in the history's own order."""
+
+    labels: list[Any] | None
+    coordinates: Array | None  # as given, (n,) or (n, d)
+    low: Array  # the least and greatest values; NaN for a column with too few to learn from
+    high: Array
+    axes: list[str] | None = None  # what the coordinates were called
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    @property
+    def usable(self) -> Array:
+        return ~np.isnan(self.low)
+
+    @property
+    def unit(self) -> float:
+        """The widest range, in which the work is done so that no square overflows."""
+        return float(np.fmax.reduce(self.high - self.low, initial=0)) or 1.0
+
+    @property
+    def places(self) -> Array | None:
+        """The coordinates, moved into a box with a diagonal of 1."""
+        if self.coordinates is None:
+            return None
+        places = as_rows(self.coordinates)
+        return (places - places.min(axis=0)) / (np.linalg.norm(np.ptp(places, axis=0)) or 1)
+
+    def describe(self, column: int) -> str:
+        return describe("column", column, self.labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,56 +65,28 @@ class Task:
     weights: Array
     target: Array  # (k, n), with no rows if it is the columns themselves that matter
     noise: Array
-    limits: Limits | None
+    limits: Limits
     seed: int
-
-    def unfixed(self) -> "Task":
-        """The same task with a free hand, unless it is only being fixed that meets the limits."""
-        return self if self.limits is not None else replace(self, fixed=self.fixed[:0])
 
     def open_columns(self) -> Array:
         """The columns that could join the fixed ones."""
         offered = np.setdiff1d(np.flatnonzero(self.allowed), self.fixed)
-        if (limits := self.limits) is None:
-            return offered
-        clear = ~limits.too_close(self.fixed.tolist(), offered).any(axis=0)
-        return offered[limits.affordable([], offered) & clear]
-
-    def has_reading(self, rows: Array) -> Array:
-        """Which rows have a value in some column that the plan could measure."""
-        read = self.fixed if self.m == len(self.fixed) else [*self.fixed, *self.open_columns()]
-        return np.asarray(~np.isnan(rows)[:, read].all(axis=1))
-
-    def scorable(self, rows: Array) -> Array:
-        """For each row and target, whether enough of it was measured to score an estimate."""
-        share = ~np.isnan(rows) @ np.abs(self.target.T)
-        return share >= share.max(axis=0) / 2
-
-    def readable_in(self, rows: Array) -> "Task":
-        """Offer only columns that most of these rows have a value in, if that leaves a choice."""
-        allowed = self.allowed & (np.isnan(rows).mean(axis=0) <= 0.5)
-        allowed[self.fixed] = True
-        enough = self.limits is None and allowed.sum() >= 2 * self.m
-        return replace(self, allowed=allowed) if enough else self
-
-    def squared_errors(self, errors: Array) -> Array:
-        """What matters in each row of errors, in which 0 stands for a gap."""
-        if len(self.target):
-            # One sum per row is little to judge by, so count its terms' own errors as well.
-            return row_squares(errors @ self.target.T) + errors**2 @ row_squares(self.target.T)
-        return errors**2 @ self.weights
+        clear = ~self.limits.too_close(self.fixed.tolist(), offered).any(axis=0)
+        return offered[self.limits.affordable([], offered) & clear]
 
     def pooled(self, whole: Moments, size: int) -> tuple[Array, "Task"]:
         """About `size` columns that stand for them all, and the same task on those alone."""
-        # The order of their contents breaks ties, so that a shuffle can only shuffle the plan.
-        order = np.lexsort((whole.source, whole.source < 0))
+        free, sure = self.open_columns(), self.fixed
         matters = np.sqrt(row_squares(self.target.T) if len(self.target) else self.weights)
         merit = np.sqrt(row_squares(whole.factor)) * (matters / matters.mean() + 1)
+        if self.limits.priced:  # the few columns that leave room for more must not be missed
+            merit[free] *= 1 + SCARCE * len(free) / _as_cheap(self.limits.costs[:, free])
+        # The order of their contents breaks ties, so that a shuffle can only shuffle the plan.
+        order = np.lexsort((whole.identity, whole.identity < 0))
         priority, chance = np.empty(len(order)), np.ones(len(order))
         priority[order] = merit[order] / (1 - np.random.default_rng(self.seed).random(len(order)))
 
-        free, sure = self.open_columns(), self.fixed
-        if len(order) > size and self.limits is not None and self.limits.spacing and len(free):
+        if len(order) > size and self.limits.spacing and len(free):
             # If m points fit among all the columns, they must fit among these.
             sure = np.append(sure, self.limits.packing(free, self.m)[: self.m])
         forbidden = np.setdiff1d(order, np.append(free, sure))
@@ -93,24 +109,59 @@ class Task:
             weights=self.weights[pool] / chance[pool],
             target=self.target[:, pool] / chance[pool],
             noise=self.noise[pool],
-            limits=None if self.limits is None else self.limits.subset(pool),
+            limits=self.limits.subset(pool),
         )
 
     def choose(self, known: Moments, setting: Setting, starts: int) -> Array:
-        """The points, `fixed` first and then in the order in which a greedy pass takes them."""
+        """A fold's points, `fixed` first and then in the order of a greedy pass among them."""
         if self.m == len(self.fixed):
             return self.fixed
-        R = known.matrix(setting)
-        goal: dict[str, Any] = (
-            {"target": self.target} if len(self.target) else {"weights": self.weights}
+        sites, problem = self._problem(known, setting)
+        return sites[_ranked(problem, starts, self.seed)]
+
+    def decide(self, whole: Moments, setting: Setting, failing: Array) -> tuple[Array, Array]:
+        """The plan's points in that order, and the best substitute for each, or else -1."""
+        sites, problem = self._problem(whole, setting)
+        chosen = _ranked(problem, STARTS, self.seed)
+        posterior, every_site = problem.posterior(chosen), slice(0, None)
+        gains = swap_gains(replace(problem, fixed=0), posterior, chosen, every_site)[0]
+        gains[:, chosen] = 0
+        gains[:, failing[sites]] *= EPS  # a last resort
+        return sites[chosen], np.where(gains.max(axis=1) > 0, sites[first_best(gains.T)], -1)
+
+    def _problem(self, known: Moments, setting: Setting) -> tuple[Array, Problem]:
+        """The columns that may be measured, and the choice among them."""
+        aim = (None, self.target) if len(self.target) else (self.weights, None)
+        R, weights = CovarianceMatrix.scored(known.matrix(setting), *aim)
+        offered = np.setdiff1d(np.flatnonzero(self.allowed), self.fixed)
+        sites = np.concatenate([self.fixed, offered])
+        limits = self.limits.subset(offered).after(self.limits.places[self.fixed])
+        noise = (self.noise + known.doubt(self.m))[sites]
+        return sites, make_problem(R.at(sites), weights, noise, limits, self.m, len(self.fixed))
+
+
+def _ranked(problem: Problem, starts: int, seed: int) -> list[int]:
+    # A plan has narrowed its columns already, and a pool of them would be a second copy of R.
+    chosen = search(problem, starts, seed, pooled=False)[0]
+    if starts == 0:
+        return chosen
+    rows = np.sort(chosen)
+    among_them = replace(problem.subset(rows), m=len(rows), limits=Limits.none(len(rows)))
+    return rows[search(among_them, 0, seed)[0]].tolist()
+
+
+def _as_cheap(costs: Array) -> Array:
+    """For each column, how many draw on the same budgets as it does, and cost no more."""
+    price = np.sum(costs / np.max(costs, axis=1, keepdims=True, initial=EPS), axis=0)
+    kind = distinct(np.sign(costs.T)) * (len(costs) + 1)  # further apart than any two prices
+    ladder = np.sort(kind + price)
+    return np.searchsorted(ladder, kind + price, side="right") - np.searchsorted(ladder, kind)
+
+
+def refuse_few_rows(found: int) -> None:
+    if found < MIN_ROWS:
+        raise ValueError(
+            f"history has too few rows: {found} different ones, where cross-validation needs "
+            f"{MIN_ROWS}. Add rows, or transpose the table if its rows are the locations. For a "
+            "single survey, with one reading at each place, use wl.fit_prior."
         )
-        # A fit on m readings has m + 1 coefficients, and a short record fixes them less well.
-        noise = self.noise + (self.m + 1) * known.doubt
-        goal |= {"noise": noise, "fixed": self.fixed, "seed": self.seed}
-        allowed = np.flatnonzero(self.allowed)
-        points = choose_columns(
-            R, self.m, candidates=allowed, limits=self.limits, starts=starts, **goal
-        )
-        if starts and len(points) > len(self.fixed) + 1:
-            points = choose_columns(R, len(points), candidates=np.sort(points), starts=0, **goal)
-        return np.asarray(points, np.intp)

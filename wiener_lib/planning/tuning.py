@@ -1,19 +1,20 @@
-"""Find the member of the family of covariances that best predicts the held-out rows."""
+"""Hold out some rows at a time, and find the estimate of R that predicts them best."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.rounding import LEAST_NOISE, Array, first_best
+from .._core.rounding import LEAST_NOISE, Array, first_best, row_squares
 from .._progress import report
-from .covariance import Covariance, Moments, Setting
-from .folds import Fold, fold_pool_size
-from .gaps import condition_gaps
-from .task import Task
+from .estimation import Moments, Setting, distinct, moments
+from .task import Task, refuse_few_rows
 
+FOLDS = 5
+LEAST_VALUES_IN_FOLD = 5
 TUNING_ROWS = 200  # the most rows of a fold that a setting is scored on
 WORTHWHILE = 0.002  # a step of the search must lower the squared error by this fraction
 # At least this much of what the modes leave over must be put back. With all m readings it may
@@ -37,47 +38,119 @@ KINDS = [
 ]
 
 
-def best_setting(whole: Moments, folds: list[Fold], task: Task) -> Setting:
-    """The setting that best predicts each fold, from pilot points chosen without that fold."""
-    # The pilots ignore `fixed`, so that fixing a plan's own points gives its estimate of R again.
-    pool, task = task.unfixed().pooled(whole, fold_pool_size(task.m))
-    trials = []
-    for fold in folds:
-        some = slice(None, None, -(-len(fold.rows) // TUNING_ROWS))
-        known, rows = fold.known.subset(pool), fold.rows[some, pool]
-        fold = Fold(known, rows, fold.errors[some], fold.targets[some])
-        points = task.readable_in(fold.rows).choose(fold.known, PILOT, 0)
-        readings = fold.readings(points, task.noise)
-        trials.append((fold.known.family(points), readings, fold.rows, np.isnan(fold.rows)))
-    sizes = np.concatenate([task.squared_errors(np.nan_to_num(trial[2])) for trial in trials])
-    missing = np.concatenate([np.isnan(trial[1]).sum(axis=1) for trial in trials])
-    shares = np.bincount(missing) / len(missing)
+class Fold(NamedTuple):
+    """Some rows that are held out, and what the other rows say."""
+
+    known: Moments
+    rows: Array  # as deviations from that mean, with their gaps imputed
+    scored: Array  # the cells that were measured, in columns that the other rows know
+    draws: Array  # (rows, m) standard normal, which stand in for the future instrument's errors
+    targets: Array  # (rows, k) deviations too; NaN where too little of one was measured or is known
+
+    def subset(self, pool: Array, some: slice = slice(None)) -> "Fold":
+        rows, scored = self.rows[some, pool], self.scored[some, pool]
+        return Fold(self.known.subset(pool), rows, scored, self.draws[some], self.targets[some])
+
+    def readings(self, points: Array, noise: Array) -> Array:
+        return self.rows[:, points] + self.draws[:, : len(points)] * np.sqrt(noise[points])
+
+
+def make_folds(
+    table: Array, imputed: Array, groups: Array | None, places: Array | None, task: Task
+) -> list[Fold]:
+    """Cut the rows into folds, and estimate each one's moments from the others alone."""
+    present, size = ~np.isnan(table), np.abs(task.target.T)
+    readable = task.fixed if task.m == len(task.fixed) else [*task.fixed, *task.open_columns()]
+    share = present @ size
+    scorable = share >= share.max(axis=0) / 2
+    splits = split(table, groups, [present[:, readable].any(axis=1), *scorable.T], task.seed)
+    folds, rng = [], np.random.default_rng(task.seed)
+    for number, (others, own) in enumerate(splits, 1):
+        report(f"estimating R, fold {number} of {len(splits)}")
+        known = moments(table[others], places, LEAST_VALUES_IN_FOLD)[0]
+        rows, learned = np.nan_to_num(imputed[own] - known.mean), ~np.isnan(known.mean)
+        tried = scorable[own] & (learned @ size >= size.sum(axis=0) / 2)
+        targets = np.where(tried, rows @ task.target.T, np.nan)
+        draws = rng.standard_normal((len(own), task.m))
+        folds.append(Fold(known, rows, present[own] & learned, draws, targets))
+    if (untried := np.isnan(np.vstack([fold.targets for fold in folds])).all(axis=0)).any():
+        raise ValueError(
+            f"Row {untried.argmax()} of target was measured in too few groups for its error to be "
+            "cross-validated. Use smaller groups, or leave groups out."
+        )
+    return folds
+
+
+def split(
+    table: Array, groups: Array | None, records: list[Array], seed: int
+) -> list[tuple[Array, Array]]:
+    """Return each fold's other rows and its own: a run of rows, or groups dealt at random.
+
+    Each of `records` masks some rows that must be both learned from and tested on.
+    """
+    identity = distinct(table)
+    refuse_few_rows(found := identity.max() + 1)
+    if groups is None:
+        groups, fold = identity, identity * FOLDS // found
+    else:
+        groups = np.unique(groups, return_inverse=True)[1]
+        fold = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % FOLDS
+    for record in sorted(records, key=np.sum, reverse=True):
+        if 2 * np.bincount(fold[record], minlength=1).max() > record.sum():  # mostly in one fold
+            own = np.unique(groups[record])
+            moved = np.isin(groups, own)
+            fold[moved] = np.searchsorted(own, groups[moved]) * FOLDS // len(own)
+    folds = []
+    for own in (fold == index for index in np.unique(fold)):
+        others = ~np.isin(identity, identity[own])  # a copy in another group would be a leak
+        if len(np.unique(identity[others])) < 2:
+            raise ValueError(
+                "groups leaves fewer than 2 different rows to learn from when a fold is held out. "
+                "Use more and smaller groups, five or more if you can."
+            )
+        folds.append((np.flatnonzero(others), np.flatnonzero(own)))
+    return folds
+
+
+def fold_pool(whole: Moments, task: Task) -> tuple[Array, Task]:
+    """The columns that the folds choose among. They only rehearse the plan, so a sample will do."""
+    return task.pooled(whole, max(500, 4 * task.m))
+
+
+def choose_pilots(
+    whole: Moments, folds: list[Fold], task: Task
+) -> tuple[list[tuple[Fold, Array]], Task]:
+    """A sample of each fold with points to tune on, and the task on that sample."""
+    # Ignoring `fixed`, where the limits allow it, means that fixing a plan's own points gives
+    # its estimate of R again.
+    unfixed = task if task.limits.active else replace(task, fixed=task.fixed[:0])
+    pool, task = fold_pool(whole, unfixed)
+    steps = [-(-len(fold.rows) // TUNING_ROWS) for fold in folds]
+    folds = [fold.subset(pool, np.s_[::step]) for fold, step in zip(folds, steps, strict=True)]
+    return [(fold, task.choose(fold.known, PILOT, 0)) for fold in folds], task
+
+
+def best_setting(pilots: list[tuple[Fold, Array]], task: Task) -> Setting:
+    """The setting that best predicts each fold from its pilot points."""
+    trials = [(fold, fold.known.family(at), fold.readings(at, task.noise)) for fold, at in pilots]
+    # One sum per row is little to judge a target by, so count its terms' own errors as well.
+    weights = row_squares(task.target.T) if len(task.target) else task.weights
+
+    def squared(errors: Array) -> float:
+        return float(np.sum(errors**2 @ weights) + np.sum((errors @ task.target.T) ** 2))
+
+    rounding = LEAST_NOISE * sum(squared(fold.rows * fold.scored) for fold, _ in pilots)
 
     def loss(setting: Setting) -> float:
         report("comparing estimates of R")
         if setting.modes and setting.rest + setting.smooth + setting.noise < LEAST_LEFT_OVER:
             return np.inf
-        squares = []
-        for family, readings, rows, gaps in trials:
-            errors = rows - _predict(family(setting), readings, task.noise)
-            errors[gaps] = 0
-            squares.append(task.squared_errors(errors))
-        # Rows that miss readings have far larger errors, and must not drown out the others. So
-        # sum the rows that miss equally many, and take the geometric mean of those sums.
-        sums = np.bincount(missing, np.concatenate(squares) + LEAST_NOISE * sizes)
-        return float(np.prod(sums[sums > 0] ** shares[sums > 0]))
+        return rounding + sum(
+            squared((fold.rows - family(setting).predict(readings, task.noise)) * fold.scored)
+            for fold, family, readings in trials
+        )
 
     return _search(cache(loss))
-
-
-def _predict(R: Covariance, readings: Array, noise: Array) -> Array:
-    """The learner's estimates. They are needed hundreds of times, so this skips all else."""
-    block = R.rows[:, R.points] + np.diag(R.reading_noise(noise))
-    if np.isnan(readings).any():
-        whitener, readings = np.linalg.inv(np.linalg.cholesky(block)), readings.copy()
-        for gaps in condition_gaps(whitener.T @ whitener, readings):
-            readings[gaps.rows[:, None], gaps.columns] = gaps.mean
-    return np.linalg.solve(block, readings.T).T @ R.rows
 
 
 def _search(loss: Callable[[Setting], float]) -> Setting:

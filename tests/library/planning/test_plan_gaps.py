@@ -7,7 +7,7 @@ from curves import COVARIANCE, FUTURE, HISTORY, X, coverage, curves, rmse
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wiener_lib as wl
-from wiener_lib.planning import covariance, gaps, sampling
+from wiener_lib.planning import estimation, gaps, tuning
 
 HOLES = np.random.default_rng(1).random(HISTORY.shape) < 0.25
 RUNS = (np.arange(60)[:, None] - np.random.default_rng(1).integers(60, size=40)) % 60 < 15
@@ -34,7 +34,7 @@ def test_em_recovers_the_variance_that_a_fill_alone_would_lose(repeats):
     rng = np.random.default_rng(0)
     rows = curves(400).repeat(repeats, axis=1) + rng.normal(0, 1, (400, 40 * repeats))
     table = np.where(rng.random(rows.shape) < 0.4, np.nan, rows)
-    known = covariance.moments(table, X.repeat(repeats)[:, None], 10, lambda status: None)[0]
+    known = estimation.moments(table, X.repeat(repeats)[:, None], 10)[0]
     S, complete = known.factor @ known.factor.T, np.cov(rows.T, ddof=0)
     assert np.trace(S) == pytest.approx(np.trace(complete), rel=0.03)
     assert np.linalg.norm(S - complete) < 0.1 * np.linalg.norm(complete)
@@ -62,7 +62,7 @@ def test_nothing_from_a_held_out_row_reaches_its_folds_fill(monkeypatch):
         seen.append([fold.known.factor @ fold.known.factor.T for fold in folds])
         raise InterruptedError
 
-    monkeypatch.setattr(sampling, "best_setting", stop)
+    monkeypatch.setattr(tuning, "choose_pilots", stop)
     table = np.where(HOLES, np.nan, HISTORY)[:, :8]
     table[-2:] = [[-5], [15]]  # these fix the units
     for first in (table[0], table[0] + 1):

@@ -72,9 +72,9 @@ def test_a_damaged_foreign_or_newer_file_is_refused(plan, tmp_path):
         np.savez(path, **foreign)
         with pytest.raises(ValueError, match="not a whole plan"):
             wl.load_plan(path)
-    header = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 2})
+    header = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 3})
     np.savez(path, header=np.frombuffer(header.encode(), np.uint8))
-    with pytest.raises(ValueError, match="version 2.*Upgrade"):
+    with pytest.raises(ValueError, match="version 3.*Upgrade"):
         wl.load_plan(path)
 
 

@@ -13,8 +13,8 @@ from sklearn.datasets import load_digits
 from sklearn.gaussian_process.kernels import Matern
 
 import wiener_lib as wl
-from wiener_lib.planning import covariance, folds, sampling, task
-from wiener_lib.planning.learner import make_learner
+from wiener_lib.planning import estimation, sampling, task, tuning
+from wiener_lib.selection.limits import Limits
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +59,8 @@ def test_the_estimate_of_R_is_the_documented_formula(places):
     expected = S_k + 0.3 * (S - S_k) + 0.2 * D @ M @ D + 0.1 * D @ D
 
     points = np.array([7, 0, 4])
-    setting = covariance.Setting(2, 0.3, 0.2, 0.1, 0.7)
-    R = covariance.moments(rows, places, 2, print)[0].family(points)(setting)
+    setting = estimation.Setting(2, 0.3, 0.2, 0.1, 0.7)
+    R = estimation.moments(rows, places, 2)[0].family(points)(setting)
     assert_allclose(R.rows, expected[points], atol=1e-9)
     assert_allclose(R.variance, np.diag(expected), atol=1e-9)
 
@@ -69,8 +69,9 @@ def test_the_estimate_of_R_is_the_documented_formula(places):
     fit = wl.learn(
         wl.Prior.from_basis(np.eye(12), expected - Q), points, y, noise=np.diag(Q)[points]
     )
-    learner, left = make_learner(R, np.zeros(12), np.empty((0, 12)))
-    mean, std = learner.learn(y[None]).estimate, np.sqrt(left)
+    whitener, loadings, left = R.condition(np.zeros(12))
+    mean, std = y[None] @ whitener.T @ loadings, np.sqrt(left)
+    assert_allclose(R.predict(y[None], np.zeros(12)), mean)
     assert_allclose(mean[0, t], fit.mean(t), atol=1e-7)
     assert_allclose(std[t] ** 2, fit.std(t) ** 2 + np.diag(Q)[t], atol=1e-7)
 
@@ -107,13 +108,13 @@ def test_pure_noise_is_not_mistaken_for_a_pattern():
 
 
 def test_the_points_that_a_fold_judges_are_chosen_without_it(monkeypatch):
-    calls, points = [], task.Task.choose
+    calls, problem = [], task.Task._problem
 
-    def spy(self, pooled, setting, starts):
-        calls.append((setting, tuple(pooled.mean)))
-        return points(self, pooled, setting, starts)
+    def spy(self, known, setting):
+        calls.append((setting, tuple(known.mean)))
+        return problem(self, known, setting)
 
-    monkeypatch.setattr(task.Task, "choose", spy)
+    monkeypatch.setattr(task.Task, "_problem", spy)
     wl.plan_sampling(HISTORY[:10], 3)
     # With the final setting, there is a choice from each fold's other rows and one from them all.
     assert len({mean for setting, mean in calls if setting == calls[-1][0]}) == 6
@@ -225,7 +226,7 @@ def test_duplicate_rows_change_nothing(plan):
 
 def test_a_group_stays_in_one_fold_and_no_row_is_predicted_from_its_copy():
     rows, groups = np.vstack([HISTORY[:20], HISTORY[:4]]), np.arange(24) // 3
-    splits = folds.split(rows, groups, [], 0)
+    splits = tuning.split(rows, groups, [], 0)
     assert sorted(np.concatenate([own for _, own in splits])) == list(range(24))
     for others, own in splits:
         assert not set(groups[others]) & set(groups[own])
@@ -330,8 +331,9 @@ def test_choosing_among_all_the_columns_holds_few_square_matrices():
 
 def test_the_pool_of_a_wide_history_stands_for_every_column():
     every, ones = np.arange(50_000), np.ones(50_000)
-    whole = covariance.Moments(ones, np.where(every < 50, 1e3, 1)[:, None], every, None, 0 * ones)
-    asked = task.Task(5, every[:0], ones > 0, ones, np.empty((0, 50_000)), 0 * ones, None, 0)
+    whole = estimation.Moments(ones, np.where(every < 50, 1e3, 1)[:, None], every, None, 0 * ones)
+    no_target, no_limits = np.empty((0, 50_000)), Limits.none(50_000)
+    asked = task.Task(5, every[:0], ones > 0, ones, no_target, 0 * ones, no_limits, 0)
     pool, pooled = asked.pooled(whole, 2000)
     assert len(pool) == 2000
     assert_array_equal(pool[:50], range(50))
