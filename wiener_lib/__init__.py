@@ -5,6 +5,7 @@ Active Learning". The examples assume ``import numpy as np`` and ``import wiener
 """
 
 from . import datasets, kernels, spaces
+from ._tables.screening import SuspectCellWarning
 from .fitting import fit_prior
 from .functionals import Functionals
 from .learning import Fit, GeneralizationError, generalization_error, learn
@@ -22,6 +23,7 @@ __all__ = [
     "Plan",
     "Prior",
     "Reconstruction",
+    "SuspectCellWarning",
     "check_optimality",
     "datasets",
     "fit_prior",

@@ -10,10 +10,9 @@ from .._core.rounding import Array
 from .labels import describe, warn
 from .reading import Table
 
-# Codes for no data, with either sign: nines, the ends of 16-bit integers, and netCDF fill values.
-NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 9999999]
-NO_DATA_CODES = np.array([*NINES, 32767, 32768, 65535, 1e20, 1e30, 9.96921e36], np.float32)
+NINES = np.array([99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999], np.float32)
 SHORTEST_STUCK_RUN = 8
+FEWEST_REPEATS = 3  # of a value that may be a code for no data
 FEWEST_VALUES = 8  # from which a column's usual size can be judged
 MOST_MODES = 20  # with which the other cells of a row predict one
 WEAKEST_MODE = 5  # in usual sizes; a weaker one could be made by a bad cell alone
@@ -23,6 +22,23 @@ LEAST_WILD_SCORE = 6  # in usual sizes, which for Gaussian errors is 8 standard 
 TAIL = 30  # scores from which the weight of the table's own tail is estimated
 FALSE_ALARMS = 1e-4  # the chance of each test's alarm, where its model of the data holds
 MOST_LINES, MOST_SPANS = 12, 5  # that the warning lists
+
+
+class SuspectCellWarning(UserWarning):
+    """Cells of a history look like no-data codes, slips or a stuck sensor.
+
+    It has a category of its own so that a program can stop for it, as ``"error"`` does here.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> spectra = wl.datasets.tecator()[0]
+    >>> spectra[7, 2] = -999
+    >>> with warnings.catch_warnings(action="error", category=wl.SuspectCellWarning):
+    ...     wl.plan_sampling(spectra, 3)  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    SuspectCellWarning: history has 1 suspect cell
+    """
 
 
 def screen(history: Table) -> None:
@@ -48,7 +64,8 @@ def screen(history: Table) -> None:
         warn(
             f"history has {count:,} suspect cell{'s' * (count > 1)} (positions count from 0):"
             f"{listed}\nNo value was changed, and a wrong one can spoil the whole plan. Correct "
-            "them, or set them to NaN (leave them empty), and plan again."
+            "them, or set them to NaN (leave them empty), and plan again.",
+            SuspectCellWarning,
         )
 
 
@@ -67,15 +84,16 @@ def _cells(history: Table, column: int, bad: Array) -> str:
 
 
 def _codes(series: Array) -> Array:
-    """A customary code, well outside its column's range, and commoner than the values near it."""
-    bad = np.abs(series) > 0.95 * NO_DATA_CODES[0]
-    large = np.clip(series[bad], -1e38, 1e38).astype(np.float32)
-    is_code = np.isin(np.abs(large), NO_DATA_CODES)
-    for code in np.unique(large[is_code]):
-        equal = large == code
-        if np.sum(np.abs(large - code) < 0.05 * abs(code)) >= 2 * equal.sum():
-            is_code &= ~equal
-    bad[bad.copy()] = is_code
+    """A value that comes many times over, or is all nines, and lies far from its column's rest."""
+    present, ordered = ~np.isnan(series), np.sort(series, axis=1)
+    bad = np.isin(np.minimum(np.abs(series), 1e30).astype(np.float32), NINES)
+    different = 1 + np.sum(np.diff(ordered) > 0, axis=1)
+    # Rounding and repeated rows make every value recur, and zero is often a true reading.
+    many = np.maximum(2 * present.sum(axis=1) / different, FEWEST_REPEATS)
+    columns, _, values, lengths = _runs(ordered, ~np.isnan(ordered))
+    common = (lengths >= many[columns]) & (different[columns] > FEWEST_VALUES) & (values != 0)
+    for column in np.unique(columns[common]):
+        bad[column] |= np.isin(series[column], values[common & (columns == column)])
     columns = bad.any(axis=1)
     values, others = series[columns], np.where(bad[columns], np.nan, series[columns])
     low, high = (end.reduce(others, axis=1, keepdims=True) for end in (np.fmin, np.fmax))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtri, stdtrit
+from scipy.special import fdtri
 
 from .._core.rounding import EPS, LEAST_NOISE, Array, first_best, row_squares
 from .._progress import report

@@ -29,6 +29,10 @@ MAX_CELLS_WITH_GAPS = 10_000_000
 MAX_COLUMNS_WITH_GAPS = 50_000
 MAX_M = 500
 MAX_TARGETS = 2_000
+FOR_RAGGED_ROWS = (
+    f"Most columns have under {LEAST_VALUES} values. Add rows, or drop the rows that have gaps. If "
+    "each row was read at its own times or places, use wl.fit_prior with groups."
+)
 
 
 class Request(NamedTuple):
@@ -62,14 +66,13 @@ def read_request(
     columns = _read_columns(table, coordinates, axis)
     m, kept, allowed = _read_points(m, fixed, candidates, columns)
     if (m if costs is None else 1) > allowed.sum():
+        mostly_gaps = 2 * columns.usable.sum() < len(columns)
         raise ValueError(
             f"m is {m}, but only {allowed.sum()} of the history's {len(columns)} columns are "
-            "candidates or fixed and have enough values, and none is used twice. Lower m or allow "
-            "more columns."
+            "candidates or fixed and have enough values, and none is used twice. "
+            + (FOR_RAGGED_ROWS if mostly_gaps else "Lower m or allow more columns.")
         )
-    limits = None
-    if not (costs is None and budget is None and spacing is None):
-        limits = read_limits(costs, budget, spacing, columns.coordinates, axis, Positional.NEVER)
+    limits = read_limits(costs, budget, spacing, columns.coordinates, axis, Positional.NEVER)
     weights, target = _read_goal(weights, target, columns, axis)
     noise = _sizes(noise, "noise", axis) / columns.unit / columns.unit
     if groups is not None:
@@ -240,7 +243,7 @@ def _read_columns(history: Table, coordinates: Any, axis: Axis) -> Columns:
     if not usable.any():
         raise ValueError(
             f"history has no column that is complete or has {LEAST_VALUES} values, so there is "
-            "nothing to learn from. Add rows, or drop the rows that have gaps."
+            f"nothing to learn from. {FOR_RAGGED_ROWS}"
         )
     width = int(usable.sum())
     too_large = rows * width > MAX_CELLS_WITH_GAPS or width > MAX_COLUMNS_WITH_GAPS

@@ -4,17 +4,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.rounding import Array, row_squares
-from .._progress import progress_bar, report
+from .._progress import progress_bar
 from .._tables.labels import listed, warn
 from .._tables.screening import screen
 from . import calibration, tuning
-from .estimation import moments
 from .plan import Model, Plan
 from .request import read_request
 from .task import LEAST_VALUES, Columns, Task
 
 POOL = 2_000  # with more columns than this, the points come from a sample of them
 ORDINARY_GAPS = 0.2  # a column is often missing if, beyond chance, it lacks more than this share
+NO_ERROR = 1e-9  # of the widest range: an expected RMSE below this is a promise of none
 SHORTEST_ABSENCE = 3  # of the last rows, after which a column may have died
 
 
@@ -85,9 +85,14 @@ def plan_sampling(
 
     Warns
     -----
+    SuspectCellWarning
+        Once, before planning, if cells of the history look like no-data codes, slips or a stuck
+        sensor. No value is changed.
     UserWarning
-        Once, if cells of the history look like no-data codes, slips or a stuck sensor. No value
-        is changed.
+        Once, to name the columns that are empty, constant or left out, and the points that are
+        lately or often missing; or if nothing is left to estimate. A point is lately missing if
+        it lacks the last 3 rows or more, and often missing if since its first value it lacks over
+        a fifth of them, in both cases by more than chance.
 
     Notes
     -----
@@ -175,8 +180,7 @@ def _make_plan(
     data: Array, groups: Array | None, columns: Columns, task: Task, single_target: bool
 ) -> Plan:
     """Take the five steps of :func:`plan_sampling`, on `data` in the units of the work."""
-    whole, imputed = moments(data, columns.places, LEAST_VALUES)
-    folds = tuning.make_folds(data, imputed, groups, columns.places, task)
+    whole, folds = tuning.hold_out(data, groups, columns.places, task)
 
     # 1 and 2. Pilot points, and the setting that predicts best from them.
     setting = tuning.best_setting(*tuning.choose_pilots(whole, folds, task))
@@ -244,28 +248,29 @@ def _absences(data: Array) -> tuple[Array, Array]:
 
 def _tell_what_was_not_usable(plan: Plan, data: Array, empty: Array) -> None:
     """Warn once of all the columns that make the plan less than it seems."""
-    columns, points = plan._columns, plan.points
-    lately, often = _absences(data[:, points])
-    short, constant = ~columns.usable & ~empty, columns.low == columns.high
-    repair = "Repair them, or leave them out of candidates and fixed."
+    columns, chosen = plan._columns, np.isin(range(len(empty)), plan.points)
+    lately, often = np.zeros((2, len(chosen)), bool)
+    lately[chosen], often[chosen] = _absences(data[:, chosen])
+    drop = "Add rows that have them, or drop them."
+    replace = "Repair them, or keep them out of candidates and fixed."
     faults = {
-        "empty, so never estimated. Drop them, or add rows that have them.": empty.nonzero()[0],
-        f"left out, with under {LEAST_VALUES} values. Drop them, or add rows that have them.": short.nonzero()[
-            0
-        ],
-        "constant, so estimated as that value with no error. If they were dead, drop them.": constant.nonzero()[
-            0
-        ],
-        f"chosen, but missing from the last rows. {repair}": points[lately],
-        f"chosen, but often missing, and the figures assume every reading. {repair}": points[often],
+        f"are empty, and get no estimates. {drop}": empty,
+        f"have under {LEAST_VALUES} values, and are left out. {drop}": ~columns.usable & ~empty,
+        "are constant, and taken to stay so. If dead, drop them.": columns.low == columns.high,
+        f"are to be measured, but missing from the last rows. {replace}": lately,
+        f"are to be measured, but often missing, which the figures ignore. {replace}": often,
     }
     names = columns.labels or range(len(columns))
     lines = [
-        f"Columns {listed([names[at] for at in where])} are {fault}"
+        f"Columns {listed([names[at] for at in np.flatnonzero(where)])} {fault}"
         for fault, where in faults.items()
-        if len(where)
+        if where.any()
     ]
-    if plan.expected_rmse == 0 or not np.delete(columns.high > columns.low, points).any():
-        lines.append("Nothing is left to estimate")
+    varying = columns.high > columns.low
+    if chosen[varying].all() or plan.expected_rmse < NO_ERROR * columns.unit:
+        lines.append(
+            "Nothing is left to estimate, and the expected RMSE means no more than that: the "
+            "points give every usable column. Lower m, or add values of other columns."
+        )
     if lines:
-        warn("history has columns that weaken this plan:" + "".join(f"\n  {x}" for x in lines))
+        warn("This plan needs care:" + "".join(f"\n  {line}" for line in lines))

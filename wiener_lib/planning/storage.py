@@ -79,7 +79,7 @@ def refuse_newer(what: object, version: int) -> None:
 def write(path: str | PathLike[str], entries: dict[str, Any]) -> None:
     """Write beside `path` and then rename, so that a failure leaves an earlier file whole."""
     arrays: dict[str, Any] = {n: x for n, x in entries.items() if isinstance(x, np.ndarray)}
-    plan = {name: {"array": name} if name in arrays else to_json(x) for name, x in entries.items()}
+    plan = {name: {"array": name} if name in arrays else _to_json(x) for name, x in entries.items()}
     header = json.dumps({"format": FORMAT, "version": VERSION, "plan": plan})
     final = Path(path).resolve()
     draft = final.with_name(f".{uuid4().hex}.part")
@@ -108,7 +108,7 @@ def read(path: str | PathLike[str]) -> dict[str, Any]:
                     raise ValueError(f"its format is {header['format']!r}")
                 if (version := header["version"]) <= VERSION:
                     for load in (False, True):  # see that the shapes agree before any is allocated
-                        stored = from_json(header["plan"], partial(_array, archive, load))
+                        stored = _from_json(header["plan"], partial(_array, archive, load))
                         _check(entries := upgrade(stored, version))
         except Exception as cause:  # zipfile, NumPy and json each have their own kinds
             raise ValueError(
@@ -150,11 +150,11 @@ def _check(entries: dict[str, Any]) -> None:
         raise ValueError("the labels or coordinates are not those of its columns")
 
 
-def to_json(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
     """A number, a label or a list of labels, as JSON can hold it. A rare kind becomes its text."""
     kind = type(value).__name__
     if isinstance(value, list | tuple):
-        return {"labels" if isinstance(value, list) else "tuple": [*map(to_json, value)]}
+        return {"labels" if isinstance(value, list) else "tuple": [*map(_to_json, value)]}
     if isinstance(value, date) and str(value) != "NaT":
         return {"time" if isinstance(value, datetime) else "date": value.isoformat()}
     if kind in ("Decimal", "datetime64", "Timedelta", "Period"):
@@ -164,15 +164,15 @@ def to_json(value: Any) -> Any:
     return value if finite or value is None or isinstance(value, int) else str(value)
 
 
-def from_json(stored: Any, array: Callable[[str], Array]) -> Any:
-    """Undo :func:`to_json` throughout, and fetch each array that is named."""
+def _from_json(stored: Any, array: Callable[[str], Array]) -> Any:
+    """Undo :func:`_to_json` throughout, and fetch each array that is named."""
     if not isinstance(stored, dict):
         return stored
     match [*stored.items()]:
         case [("array", name)]:
             return array(name)
         case [("labels" | "tuple" as kind, items)]:
-            return (list if kind == "labels" else tuple)(from_json(x, array) for x in items)
+            return (list if kind == "labels" else tuple)(_from_json(x, array) for x in items)
         case [("time", text)] if re.search(r"\.\d{7}", text):  # finer than Python's own times
             return _pandas_label("Timestamp", text)
         case [("time" | "date" as kind, text)]:
@@ -181,7 +181,7 @@ def from_json(stored: Any, array: Callable[[str], Array]) -> Any:
             return (Decimal if kind == "Decimal" else np.datetime64)(text)
         case [("Timedelta" | "Period" as kind, arguments)]:
             return _pandas_label(kind, *arguments)
-    return {name: from_json(value, array) for name, value in stored.items()}
+    return {name: _from_json(value, array) for name, value in stored.items()}
 
 
 def _pandas_label(kind: str, text: str, *frequency: str) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from .._core.rounding import LEAST_NOISE, Array, first_best, row_squares
 from .._progress import report
 from .estimation import Moments, Setting, distinct, moments
-from .task import Task, refuse_few_rows
+from .task import LEAST_VALUES, Task, refuse_few_rows
 
 FOLDS = 5
 LEAST_VALUES_IN_FOLD = 5
@@ -55,15 +55,16 @@ class Fold(NamedTuple):
         return self.rows[:, points] + self.draws[:, : len(points)] * np.sqrt(noise[points])
 
 
-def make_folds(
-    table: Array, imputed: Array, groups: Array | None, places: Array | None, task: Task
-) -> list[Fold]:
-    """Cut the rows into folds, and estimate each one's moments from the others alone."""
+def hold_out(
+    table: Array, groups: Array | None, places: Array | None, task: Task
+) -> tuple[Moments, list[Fold]]:
+    """The moments of all the rows; and the folds, each with the moments of the other rows alone."""
     present, size = ~np.isnan(table), np.abs(task.target.T)
     readable = task.fixed if task.m == len(task.fixed) else [*task.fixed, *task.open_columns()]
     share = present @ size
     scorable = share >= share.max(axis=0) / 2
     splits = split(table, groups, [present[:, readable].any(axis=1), *scorable.T], task.seed)
+    whole, imputed = moments(table, places, LEAST_VALUES)
     folds, rng = [], np.random.default_rng(task.seed)
     for number, (others, own) in enumerate(splits, 1):
         report(f"estimating R, fold {number} of {len(splits)}")
@@ -78,7 +79,7 @@ def make_folds(
             f"Row {untried.argmax()} of target was measured in too few groups for its error to be "
             "cross-validated. Use smaller groups, or leave groups out."
         )
-    return folds
+    return whole, folds
 
 
 def split(

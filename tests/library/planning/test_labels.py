@@ -1,6 +1,5 @@
 """Labelled tables and arguments are matched by label, whichever library made them, or refused."""
 
-import json
 from datetime import date
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.testing import assert_array_equal
 import wiener_lib as wl
 from wiener_lib._tables import reading
 from wiener_lib._tables.labels import Axis, Positional, find
-from wiener_lib.planning import request, storage
+from wiener_lib.planning import request
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -196,9 +195,6 @@ def test_a_default_index_or_a_history_without_labels_means_by_position():
 )
 def test_labels_survive_saving(columns, tmp_path):
     frame = FRAME.set_axis(columns, axis=1)
-    stored = json.dumps(storage.to_json(list(columns)), allow_nan=False)
-    assert storage.from_json(json.loads(stored)) == list(columns)
-
     wl.plan_sampling(frame, 2).save(tmp_path / "plan.npz")
     plan = wl.load_plan(tmp_path / "plan.npz")
     result = plan.reconstruct(frame.iloc[:, ::-1]).to_frame()
