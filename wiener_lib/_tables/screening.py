@@ -85,19 +85,19 @@ def _cells(history: Table, column: int, bad: Array) -> str:
 
 def _codes(series: Array) -> Array:
     """A value that comes many times over, or is all nines, and lies far from its column's rest."""
-    present, ordered = ~np.isnan(series), np.sort(series, axis=1)
+    ordered = np.sort(series, axis=1)
     bad = np.isin(np.minimum(np.abs(series), 1e30).astype(np.float32), NINES)
     different = 1 + np.sum(np.diff(ordered) > 0, axis=1)
     # Rounding and repeated rows make every value recur, and zero is often a true reading.
-    many = np.maximum(2 * present.sum(axis=1) / different, FEWEST_REPEATS)
+    many = np.maximum(2 * np.sum(~np.isnan(series), axis=1) / different, FEWEST_REPEATS)
     columns, _, values, lengths = _runs(ordered, ~np.isnan(ordered))
     common = (lengths >= many[columns]) & (different[columns] > FEWEST_VALUES) & (values != 0)
     for column in np.unique(columns[common]):
         bad[column] |= np.isin(series[column], values[common & (columns == column)])
-    columns = bad.any(axis=1)
-    values, others = series[columns], np.where(bad[columns], np.nan, series[columns])
+    coded = np.flatnonzero(bad.any(axis=1))
+    values, others = series[coded], np.where(bad[coded], np.nan, series[coded])
     low, high = (end.reduce(others, axis=1, keepdims=True) for end in (np.fmin, np.fmax))
-    bad[columns] &= ~(np.abs(values - (low + high) / 2) <= high - low)
+    bad[coded] &= ~(np.abs(values - (low + high) / 2) <= high - low)
     return bad
 
 

@@ -172,7 +172,7 @@ def plan_sampling(
     with progress_bar("plan_sampling", progress):
         screen(table)
         plan = _make_plan(data, group_numbers, columns, task, single_target)
-    _tell_what_was_not_usable(plan, data, np.isnan(table.values).all(axis=0))
+    _tell_what_was_not_usable(plan, data, np.isnan(np.fmax.reduce(table.values)))
     return plan
 
 

@@ -50,8 +50,8 @@ PREFIXES = {"targets": "target_", "R": "R_"}  # for the records whose fields' na
 
 def flatten(record: Any, prefix: str = "") -> dict[str, Any]:
     """The values in some nested records, each under the name of its own field."""
-    entries = {}
-    fields = record._asdict() if isinstance(record, tuple) else getattr(record, "__dict__", record)
+    entries: dict[str, Any] = {}
+    fields = record._asdict() if hasattr(record, "_asdict") else getattr(record, "__dict__", record)
     for field, value in fields.items():
         name = field.lstrip("_")
         if isinstance(value, tuple | dict) or hasattr(value, "__dict__"):
@@ -139,7 +139,7 @@ def _check(entries: dict[str, Any]) -> None:
     sizes, absent = {"m": m, "n": n, "c": m + 1}, {x for x in OPTIONAL if entries[x] is None}
     for form, names in [*PLAN.items(), *(MODEL if "whitener" in entries else legacy.MODEL).items()]:
         for name in set(names.split()) - absent:
-            value, (kind, *axes) = np.asarray(entries[name]), form
+            value, kind, axes = np.asarray(entries[name]), form[0], form[1:]
             shape = tuple(sizes.setdefault(*axis) for axis in zip(axes, value.shape, strict=True))
             if value.shape != shape or value.dtype.kind not in (kind, "i"):
                 raise ValueError(f"{name} has the wrong shape or kind")

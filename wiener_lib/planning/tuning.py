@@ -63,7 +63,7 @@ def hold_out(
     readable = task.fixed if task.m == len(task.fixed) else [*task.fixed, *task.open_columns()]
     share = present @ size
     scorable = share >= share.max(axis=0) / 2
-    splits = split(table, groups, [present[:, readable].any(axis=1), *scorable.T], task.seed)
+    splits = split(table, groups, np.c_[present[:, readable].any(axis=1), scorable].T, task.seed)
     whole, imputed = moments(table, places, LEAST_VALUES)
     folds, rng = [], np.random.default_rng(task.seed)
     for number, (others, own) in enumerate(splits, 1):
@@ -83,7 +83,7 @@ def hold_out(
 
 
 def split(
-    table: Array, groups: Array | None, records: list[Array], seed: int
+    table: Array, groups: Array | None, records: Array, seed: int
 ) -> list[tuple[Array, Array]]:
     """Return each fold's other rows and its own: a run of rows, or groups dealt at random.
 
