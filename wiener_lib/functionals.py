@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from ._core.locations import MAX_ENTRIES, Sums, refuse_large
+from ._core.sources import MAX_ENTRIES, Sums, refuse_large
 from ._tables import reading
 from ._tables.labels import Axis, Positional, Unread
 from ._tables.reading import Array

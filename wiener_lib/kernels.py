@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import gammaln, kve
 
 from . import spaces
-from ._core.locations import as_rows, refuse_large
+from ._core.sources import as_rows, refuse_large
 from ._tables import reading
 from ._tables.domain import Domain, points_only
 from ._tables.reading import Array

@@ -1,19 +1,17 @@
 """The Wiener learner (Eq. 15) and its generalization error (Eq. 50)."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._core.locations import Sums, Where, blocks, points_of
 from ._core.posterior import Posterior, condition
 from ._core.rounding import MARGIN, VISIBLE_SHIFT
-from ._core.sources import Sites, Source
+from ._core.sources import Sites, Source, Sums, Where, blocks, points_of
 from ._tables import reading
 from ._tables.domain import Domain, Located, noise_at
-from ._tables.labels import Positional
+from ._tables.labels import Positional, warn
 from ._tables.reading import Array, Noise
 from .functionals import Functionals
 from .priors import Prior, check_prior, source_and_weights
@@ -248,20 +246,34 @@ def learn(
 
 def posterior_at(source: Source, x: Located, noise: Noise) -> Posterior:
     """Condition on a user's design."""
-    return condition(source.at(x.where), noise_at(noise, x.where, x.axis))
+    return condition_or_warn(source.at(x.where), noise_at(noise, x.where, x.axis))
+
+
+def condition_or_warn(sites: Sites, noise: Array) -> Posterior:
+    """As `condition`, and tell the user if double precision cannot resolve the noise."""
+    posterior, variances = condition(sites, noise), noise if noise.ndim == 1 else np.diag(noise)
+    if (blur := posterior.blur(variances)).any():
+        warn(
+            f"noise is {variances[blur.argmax()]:.3g}, but rounding in the prior may blur a sample "
+            f"by a variance of {blur.max():.1g}, so errors and designs may be wrong. Centre the "
+            "inputs and scale them to about [-1, 1], or lower the prior's variances. For exact "
+            "samples, pass noise=0.",
+            RuntimeWarning,
+        )
+    return posterior
 
 
 def _warn_if_rounding_shows(posterior: Posterior, y: Array, innovations: Array) -> None:
     """The mean is a sum of covariances times (A R A* + Q)^+ y, which magnifies their rounding."""
     sites = posterior.sites
-    resolution = sites.source.resolution(sites)
+    rounding = sites.source.rounding(sites)
+    resolution = rounding.std * np.sqrt(posterior.rounding_left(rounding.in_modes))
     least_std = (resolution / sites.units).max(initial=0)
     shift = least_std * np.linalg.norm(resolution * (innovations @ posterior.whitener)) / MARGIN
     if shift > max(least_std, VISIBLE_SHIFT * np.abs(y / sites.units).max(initial=0)):
-        warnings.warn(
+        warn(
             f"y strays from the prior's functions by far more than noise allows, so rounding may "
             f"move the mean by up to {shift:.1g}, which std leaves out. Raise noise to the "
             "variance of what the prior cannot fit, or use a rougher prior.",
             RuntimeWarning,
-            stacklevel=3,
         )

@@ -72,7 +72,8 @@ def check_optimality(prior: Prior, x: ArrayLike | Functionals, *, rtol: float = 
     error = sum(posterior.error_parts(weights))
     gap = max(error - float(eigenvalues[rank:].sum()), 0.0)
     rounding = THEOREM_SLACK * (error + THEOREM_SLACK * eigenvalues.sum())
-    rounding += weights.uncertainty(rank)
+    # Rounding can split a tie by moving the eigenvalues on both sides of K.
+    rounding += 2 * weights.uncertainty(max(rank - 1, 0))
     meets = rank == 0 or bool(gap <= rtol * eigenvalues[rank - 1] + rounding)
     none_wasted = rank == min(len(posterior.sites), len(eigenvalues))
     return Optimality(meets, meets and none_wasted, rank, gap)

@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 
 from ._core.bases import basis_source
 from ._core.covariances import Kernel
-from ._core.locations import Where, as_rows, blocks, refuse_large
+from ._core.posterior import ErrorWeights
 from ._core.rounding import SAME_VALUE, Array
-from ._core.sources import EnsembleSource
-from ._core.weights import ErrorWeights
+from ._core.sources import EnsembleSource, Where, as_rows, blocks, refuse_large
 from ._tables import reading
 from ._tables.domain import Domain, call_kernel, points_only, read_basis
 from ._tables.labels import Positional

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
-from ._core.locations import MAX_POINTS, as_rows, refuse_large, refuse_many
+from ._core.sources import MAX_POINTS, as_rows, refuse_large, refuse_many
 from ._tables import reading
 from ._tables.domain import BasisOn, Domain, points_only
 from ._tables.reading import Array, Kernel

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from tables import table
 
 import wiener_lib as wl
-from wiener_lib.selection import search
+from wiener_lib.selection import exhaustive
 
 N, M, PROBLEMS = 20, 5, 9
 KINDS = {"Budget": "b", "Quotas": "q", "Spacing": "s", "All three": "bqs"}
@@ -17,7 +17,7 @@ METHODS = ("Greedy pass", "Search alone", "Default")
 
 def search_alone():
     """A context in which select searches, however few designs there are to try."""
-    return patch.object(search, "DESIGNS_PER_START", 0)
+    return patch.object(exhaustive, "WORK", 0)
 
 
 def random_limits(kind, rng):

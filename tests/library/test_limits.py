@@ -8,7 +8,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 
 import wiener_lib as wl
 from wiener_lib import Prior, spaces
-from wiener_lib._core import locations
+from wiener_lib._core import sources
 
 GAUSSIAN, TOO_MANY, MILLION = wl.kernels.gaussian(), np.arange(5001.0), np.zeros(1_000_000)
 SINES = Prior.from_basis(spaces.sines(range(1, 502)), np.ones(501))
@@ -58,6 +58,7 @@ def test_other_arrays(documented, call):
 
 ROW = [0.0] * 100_000
 FITTED = GaussianProcessRegressor(optimizer=None).fit([[0]], [1])
+LONG_SUM = wl.Functionals(np.linspace(0, 1, 46_000), np.ones(46_000))
 LATE = {
     "a list": lambda: wl.plan_sampling([ROW] * 100_000, 2),
     "a dict": lambda: wl.plan_sampling(dict.fromkeys(range(1000), ROW), 2),
@@ -66,6 +67,8 @@ LATE = {
     "R": lambda: Prior.from_basis(np.sin, [ROW] * 100_000),
     "weights": lambda: wl.Functionals(ROW, [ROW] * 100_000),
     "next_points": lambda: wl.next_points(FITTED, 4000, candidates=MILLION),
+    "Functionals to learn from": lambda: wl.generalization_error(SMOOTH, LONG_SUM),
+    "Functionals to choose from": lambda: wl.select(SMOOTH, 1, candidates=LONG_SUM),
 }
 
 
@@ -75,7 +78,7 @@ def test_other_containers_are_refused_before_they_are_copied(name):
 
 
 def test_the_limit_itself_is_allowed(monkeypatch):
-    monkeypatch.setattr(locations, "MAX_POINTS", 4)
-    monkeypatch.setattr(locations, "MAX_ENTRIES", 16)
+    monkeypatch.setattr(sources, "MAX_POINTS", 4)
+    monkeypatch.setattr(sources, "MAX_ENTRIES", 16)
     assert len(Prior.from_covariance(GAUSSIAN, range(4)).eigenvalues) == 4
     assert Prior.from_basis(np.eye(4), np.ones(4)).sample(range(4), 4).shape == (4, 4)

@@ -66,7 +66,7 @@ def test_rtol_is_a_fraction_of_the_last_eigenvalue_measured():
 
 @pytest.mark.parametrize("eigenvalues", [[9, 4, 4, 1], [1, 1e-10, 1e-10, 0]])
 def test_a_tie_that_rounding_has_split_is_still_a_tie(eigenvalues):
-    for seed in range(20):
+    for seed in range(200):
         axes = np.linalg.qr(np.random.default_rng(seed).normal(size=(4, 4)))[0]
         prior = wl.Prior.from_basis(axes, axes.T * eigenvalues @ axes)
         assert wl.check_optimality(prior, [0, 1], rtol=0).optimal

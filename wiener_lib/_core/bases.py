@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .locations import Where, blocks, measure, points_of
+from .posterior import ErrorWeights
 from .rounding import (
     BASIS_RESOLUTION,
     LOCATION_RESOLUTION,
     NEARLY_KNOWN,
     RESIDUAL_ERROR_RESOLUTION,
     Array,
+    Rounding,
+    Spectrum,
+    principal_axes,
     row_squares,
+    standardised_spectrum,
 )
-from .sources import EnsembleSource, Explained, Follower, Sites
-from .spectrum import Spectrum, principal_axes, standardised_spectrum
-from .weights import ErrorWeights
+from .sources import EnsembleSource, Explained, Follower, Sites, Where, blocks, measure, points_of
 
 if TYPE_CHECKING:
     from .posterior import Posterior
@@ -54,8 +56,8 @@ class Basis(EnsembleSource):
     def _modes_at(self, points: Array) -> Array: ...
 
     @abstractmethod
-    def _sizes(self, sites: Sites) -> tuple[Array, float, float]:
-        """The basis's norm at each site, its largest norm, and the largest standard deviation."""
+    def _sizes(self, sites: Sites) -> tuple[Array, Array, float, float]:
+        """The basis's norm at each site, each mode's peak, and the largest norm and std."""
 
     def modes(self, where: Where) -> Array:
         return measure(self._modes_at, where, len(self.scales), len(self._vectors))
@@ -66,20 +68,21 @@ class Basis(EnsembleSource):
     def root(self, sites: Sites) -> Array:
         return sites.T / sites.units[:, None]
 
-    def _value_rounding(self, largest_norm: float, largest_std: float) -> Array:
+    def rounding(self, sites: Sites, *, probe: bool = False) -> Rounding:
+        norms, peaks, largest_norm, largest_std = self._sizes(sites)
         size = largest_norm * self.scales
-        if not self._level:  # an exact R may make up for basis functions in unlike units
-            size = np.minimum(size, largest_std)
-        return BASIS_RESOLUTION * size
+        if not self._level:
+            # An exact R mixes no functions, so a large one does not blur a small one. A function
+            # that is under 1 at every site may be a larger one's zeros.
+            size = np.minimum(np.maximum(peaks, min(largest_norm, 1)) * self.scales, largest_std)
+        of_values = BASIS_RESOLUTION * size
+        std = sites.units * (of_values.max(initial=0) + norms * self._leakage.max(initial=0))
+        in_modes = of_values + norms.max(initial=0) * self._leakage
+        return Rounding(std, std**2, in_modes + (self._drift(sites) if probe else 0), 0.0)
 
-    def resolution(self, sites: Sites) -> Array:
-        norms, *largest = self._sizes(sites)
-        least = self._value_rounding(*largest).max(initial=0)
-        return sites.units * (least + norms * self._leakage.max(initial=0))
-
-    def rounding(self, sites: Sites, root: Array) -> tuple[Array, float]:
-        norms, *largest = self._sizes(sites)
-        return self._value_rounding(*largest) + norms.max() * self._leakage, 0.0
+    def _drift(self, sites: Sites) -> Array:
+        """How far each column of T moves when the last two digits of the locations change."""
+        return np.zeros(len(self.scales))
 
     def loadings(self, sites: Sites, posterior: Posterior) -> Array:
         return sites.modes @ (self.scales[:, None] * posterior.V)
@@ -96,37 +99,26 @@ class Basis(EnsembleSource):
         return newest
 
     def explain(self, sites: Sites, posterior: Posterior) -> Explained:
-        return _project(sites.T, posterior)
+        return posterior.project(sites.T)
 
-    def variance_left(self, sites: Sites, posterior: Posterior) -> Array:
-        return self.explain(sites, posterior).variance
-
-    def sharpen(self, missed: Array, weights: ErrorWeights, posterior: Posterior) -> Array:
+    def signal_error(
+        self, missed: Array, noise_error: float, weights: ErrorWeights, posterior: Posterior
+    ) -> float:
         if len(known := np.flatnonzero(missed < NEARLY_KNOWN)):
-            missed[known] = row_squares(_project(weights.axes(known), posterior).residual)
-        return missed
+            missed[known] = row_squares(posterior.project(weights.axes(known)).residual)
+        return float(weights.values @ missed)
 
     def aim(self, target: Where) -> tuple[EnsembleSource, ErrorWeights]:
         sites = self.at(target)
         if sites.modes.size == 0:
             return self, ErrorWeights(np.empty(0), np.empty((len(self.scales), 0)))
         singular, axes = principal_axes(sites.T)
-        rounding = self._level * np.sum(sites.modes**2) + np.sum(self.resolution(sites) ** 2)
-        return self, ErrorWeights(singular**2, axes, float(rounding))
+        of_values = self.rounding(sites).in_modes ** 2 @ axes**2 * np.sum(sites.units**2)
+        rounding = self._level * np.sum(sites.modes**2) + of_values
+        return self, ErrorWeights(singular**2, axes, rounding)
 
     def draw_remainder(self, sites: Sites, count: int, rng: np.random.Generator) -> Array:
         return np.zeros((1, len(sites)))
-
-
-def _project(rows: Array, posterior: Posterior) -> Explained:
-    """Gram-Schmidt against the innovations, done twice so that a tiny residual keeps its digits."""
-    V, V_noise = posterior.V, posterior.V_noise
-    loadings = rows @ V
-    residual, passed = rows - loadings @ V.T, loadings @ V_noise.T
-    correction = residual @ V - passed @ V_noise
-    residual -= correction @ V.T
-    passed += correction @ V_noise.T
-    return Explained(loadings + correction, residual, row_squares(residual) + row_squares(passed))
 
 
 class BasisTable(Basis):
@@ -137,7 +129,8 @@ class BasisTable(Basis):
         self._table = rows @ self._vectors
         self._norms = np.sqrt(np.einsum("ij,ij,j->i", rows, rows, moments.units[:, 0] ** 2))
         self._variance = np.einsum("ij,ij,j->i", self._table, self._table, moments.values)
-        self._largest = float(self._norms.max()), float(np.sqrt(self._variance.max()))
+        largest_std = float(np.sqrt(self._variance.max()))
+        self._largest = _peaks(self._table), float(self._norms.max()), largest_std
 
     def _modes_at(self, points: Array) -> Array:
         return self._table[points]
@@ -149,7 +142,7 @@ class BasisTable(Basis):
             sites.modes, sites.variance = self._table, self._variance  # no second copy
         return sites
 
-    def _sizes(self, sites: Sites) -> tuple[Array, float, float]:
+    def _sizes(self, sites: Sites) -> tuple[Array, Array, float, float]:
         points = points_of(sites.where)
         norms = self._norms[points]
         return norms if points is sites.where else np.full(len(sites), norms.max()), *self._largest
@@ -165,24 +158,18 @@ class BasisFunction(Basis):
     def _modes_at(self, points: Array) -> Array:
         return self._function(points) @ self._vectors
 
-    def _sizes(self, sites: Sites) -> tuple[Array, float, float]:
+    def _sizes(self, sites: Sites) -> tuple[Array, Array, float, float]:
         points = points_of(sites.where)
         # A weighted sum may cancel to rounding, so its size is that of its terms.
         terms = sites if points is sites.where else self.at(points)
         norms = np.sqrt(row_squares(terms.modes))
         largest = float(norms.max(initial=0))
         norms = norms if terms is sites else np.full(len(sites), largest)
-        return norms, largest, float(np.sqrt(terms.variance.max(initial=0)))
+        return norms, _peaks(terms.modes), largest, float(np.sqrt(terms.variance.max(initial=0)))
 
-    def rounding(self, sites: Sites, root: Array) -> tuple[Array, float]:
-        of_values, hidden = super().rounding(sites, root)
-        return of_values + self._location_rounding(points_of(sites.where)), hidden
-
-    def _location_rounding(self, points: Array) -> Array:
-        """How far each column of T moves when the last two digits of the locations change.
-
-        Nothing else tells sin(15 pi) = 5e-15 from a true value in small units.
-        """
+    def _drift(self, sites: Sites) -> Array:
+        """Nothing else tells sin(15 pi) = 5e-15 from a true value in small units."""
+        points = points_of(sites.where)
         magnitude = np.abs(points) if points.any() else np.ones_like(points)
         # Step inwards, since the basis may end at the outermost points.
         step = LOCATION_RESOLUTION * np.where(points > points.min(axis=0), -magnitude, magnitude)
@@ -197,3 +184,8 @@ class BasisFunction(Basis):
         if not points.any():  # the origin has no scale, so the step may have been too long
             change *= np.isclose(near - here, far - near, rtol=0.1, atol=0)
         return change.max(axis=0) * self.scales
+
+
+def _peaks(table: Array) -> Array:
+    """The largest magnitude in each column, without a second copy of the table."""
+    return np.maximum(table.max(axis=0, initial=0), -table.min(axis=0, initial=0))

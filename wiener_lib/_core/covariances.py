@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from copy import copy
@@ -10,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .locations import MAX_POINTS, Sums, Where, measure, refuse_large, refuse_many
+from .posterior import ErrorWeights
 from .rounding import (
-    BASIS_RESOLUTION,
+    CLIFF,
     DIFFERENCE_ERROR_RESOLUTION,
     DIFFERENCE_RESOLUTION,
     EPS,
@@ -20,11 +21,23 @@ from .rounding import (
     MARGIN,
     NEGATIVE_VARIANCE,
     Array,
+    Rounding,
     row_squares,
+    spectrum,
 )
-from .sources import EnsembleSource, Explained, Follower, Sites, Source
-from .spectrum import spectrum
-from .weights import ErrorWeights
+from .sources import (
+    MAX_POINTS,
+    EnsembleSource,
+    Explained,
+    Follower,
+    Sites,
+    Source,
+    Sums,
+    Where,
+    measure,
+    refuse_large,
+    refuse_many,
+)
 
 if TYPE_CHECKING:
     from .posterior import Posterior
@@ -39,9 +52,6 @@ class Covariances(Source):
 
     @abstractmethod
     def covariance(self, a: Where, b: Where) -> Array: ...
-
-    def least_variance(self, sites: Sites) -> Array:
-        return super().least_variance(sites) + DIFFERENCE_RESOLUTION * sites.variance
 
     def loadings(self, sites: Sites, posterior: Posterior) -> Array:
         return self.covariance(posterior.sites.where, sites.where).T @ posterior.whitener.T
@@ -74,6 +84,10 @@ class Kernel(Covariances, EnsembleSource):
     def __init__(self, function: Callable[[Array, Array], Array]) -> None:
         self._function = function
         self._precision, self._largest_std = EPS, 0.0
+        # What J sums over, and with what weights, if the components miss too much of it.
+        self._scored: tuple[Where, Array] | None = None
+        # The eigenvalues of the kernel's matrix at `_points`, if the components are its own axes.
+        self._own_values: Array | None = None
 
     def over(self, points: Array, mass: Array) -> tuple[Kernel, ErrorWeights]:
         """The source and the weights for which J is the error at `points`, weighted by `mass`."""
@@ -89,6 +103,16 @@ class Kernel(Covariances, EnsembleSource):
             source._precision = float(np.finfo(np.float32).eps)
         if level > len(points) * EPS * values.max(initial=0):  # the kernel's rounding is coarser
             source._precision = max(source._precision, level / sensitivity)
+        source._own_values = None if np.ptp(mass) else values / mass[0]
+        if _has_cliff(values, mass @ np.diag(gram)):
+            source._scored = points, mass
+            warnings.warn(
+                f"kernel has a part, such as a constant or a trend, over {1 / CLIFF:.0e} times the "
+                "rest, so rounding hides the smaller eigenvalues and select may choose poorly. "
+                "Centre and scale the inputs, or lower that part to about 1e6 times the rest.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
         return source._with_axes(points, root[:, None] * vectors, values, sensitivity, level)
 
     def aim(self, target: Where) -> tuple[EnsembleSource, ErrorWeights]:
@@ -103,7 +127,10 @@ class Kernel(Covariances, EnsembleSource):
         keep = np.flatnonzero(values > max(len(values) * EPS * values[-1], -values[0]))[::-1]
         axes = target.weights.T @ vectors[:, keep]
         level = len(values) * EPS * abs(values[-1])
-        return copy(self)._with_axes(target.points, axes, values[keep], sensitivity, level)
+        source = copy(self)
+        source._own_values = None
+        source._scored = self._scored and (target, np.ones(len(target)))
+        return source._with_axes(target.points, axes, values[keep], sensitivity, level)
 
     def _with_axes(
         self, points: Array, axes: Array, values: Array, sensitivity: float, level: float
@@ -129,6 +156,13 @@ class Kernel(Covariances, EnsembleSource):
         return self._evaluate(a, b)
 
     def modes(self, where: Where) -> Array:
+        if (
+            self._own_values is not None
+            and not isinstance(where, Sums)
+            and np.array_equal(where, self._points)
+        ):
+            return self._extension * self._own_values
+
         def at_points(points: Array) -> Array:
             return self._evaluate(points, self._points) @ self._extension
 
@@ -152,9 +186,10 @@ class Kernel(Covariances, EnsembleSource):
         T = sites.T / sites.units[:, None]
         if len(sites) == 0:
             return T
+        largest = self._largest_variance(sites)  # first, since it refuses too many points
         gram = self.covariance(sites.where, sites.where) / np.outer(sites.units, sites.units)
         values, vectors = np.linalg.eigh(gram - T @ T.T)
-        scale = max(np.abs(gram).max(), self._largest_variance(sites))
+        scale = max(np.abs(gram).max(), largest)
         self._refuse_negative(values[0], scale)
         keep = np.flatnonzero(values > self._precision * scale)[::-1]
         return np.hstack([T, vectors[:, keep] * np.sqrt(values[keep])])
@@ -163,12 +198,17 @@ class Kernel(Covariances, EnsembleSource):
         variance = MARGIN * self._precision * np.sqrt(len(sites)) * self._largest_variance(sites)
         return float(np.sqrt(variance) + KERNEL_RESOLUTION * self._largest_std)
 
-    def resolution(self, sites: Sites) -> Array:
-        return self._least_std(sites) * sites.units
-
-    def rounding(self, sites: Sites, root: Array) -> tuple[Array, float]:
+    def rounding(self, sites: Sites, *, probe: bool = False) -> Rounding:
         least = self._least_std(sites)
-        return np.full(root.shape[1], least), least
+        return _rounding_of_differences(sites, least * sites.units, least)
+
+    def signal_error(
+        self, missed: Array, noise_error: float, weights: ErrorWeights, posterior: Posterior
+    ) -> float:
+        if self._scored is None:
+            return super().signal_error(missed, noise_error, weights, posterior)
+        where, mass = self._scored
+        return max(float(mass @ posterior.variance(self.at(where))) - noise_error, 0.0)
 
     def variance_left(self, sites: Sites, posterior: Posterior) -> Array:
         left = super().variance_left(sites, posterior)
@@ -193,9 +233,9 @@ class Kernel(Covariances, EnsembleSource):
         refuse_large(len(sites), m, "m points among these candidates")
         if not isinstance(sites.where, Sums) or len(sites) > MAX_POINTS:
             return sites
+        least = self._least_std(sites[:1]) * sites.units  # what a lone sample resolves
         # A covariance of two Sums is a long sum, so find them all once.
         gram = self.covariance(sites.where, sites.where)
-        least = self._least_std(sites[:1]) * sites.units  # what a lone sample resolves
         source = CovarianceMatrix(gram, sites.modes, self.scales, least)
         return source.at(np.arange(len(sites)))
 
@@ -243,21 +283,29 @@ class CovarianceMatrix(Covariances):
     def units(self, sites: Sites) -> Array:
         return np.sqrt(np.where(sites.variance > 0, sites.variance, 1))
 
-    def resolution(self, sites: Sites) -> Array:
-        own = np.sqrt(DIFFERENCE_RESOLUTION * np.abs(sites.variance))
-        return own + self._least_std[np.asarray(sites.where)]
-
     def root(self, sites: Sites) -> Array:
-        resolved = sites.variance > self.resolution(sites) ** 2
-        scale = resolved / sites.units
+        least = self.rounding(sites).std
+        scale = (sites.variance > least**2) / sites.units
         values, vectors = np.linalg.eigh(
             scale[:, None] * self.covariance(sites.where, sites.where) * scale
         )
-        keep = values > row_squares(vectors.T * (self.resolution(sites) * scale)) + EPS
+        keep = values > row_squares(vectors.T * (least * scale)) + EPS
         return vectors[:, keep] * np.sqrt(values[keep])
 
-    def rounding(self, sites: Sites, root: Array) -> tuple[Array, float]:
-        return np.full(root.shape[1], BASIS_RESOLUTION), float(np.sqrt(DIFFERENCE_RESOLUTION))
+    def rounding(self, sites: Sites, *, probe: bool = False) -> Rounding:
+        own = np.sqrt(DIFFERENCE_RESOLUTION * np.abs(sites.variance))
+        std = own + self._least_std[np.asarray(sites.where)]
+        return _rounding_of_differences(sites, std, DIFFERENCE_RESOLUTION**0.5)
 
     def components(self, sites: Sites, V: Array, whitener: Array) -> Array:
         return (whitener @ sites.T).T
+
+
+def _rounding_of_differences(sites: Sites, std: Array, hidden: float) -> Rounding:
+    return Rounding(std, std**2 + DIFFERENCE_RESOLUTION * sites.variance, np.empty(0), hidden)
+
+
+def _has_cliff(values: Array, total: float) -> bool:
+    """Whether some leading eigenvalues dwarf the rest of `total`, which is yet no rounding."""
+    rest = total - np.cumsum(values)
+    return bool(np.any((rest > MARGIN**2 * EPS * total) & (rest < CLIFF * values)))

@@ -1,4 +1,4 @@
-"""Conditioning on samples: the one factorisation behind every result.
+"""What counts as error, and conditioning on samples: the factorisation behind every result.
 
 Write the samples as y = B u, where u has unit variance and B joins a root of the signal's
 covariance to a root of the noise's. The innovations, whitener @ y, are then an orthonormal basis
@@ -12,10 +12,70 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .rounding import BASIS_RESOLUTION, NEGLIGIBLE_NOISE, Array, row_squares, separate
+from .rounding import (
+    BASIS_RESOLUTION,
+    DIFFERENCE_RESOLUTION,
+    EPS,
+    LONG_FALL,
+    MARGIN,
+    NEARLY_KNOWN,
+    NEGLIGIBLE_NOISE,
+    RESIDUAL_ERROR_RESOLUTION,
+    UNBEATABLE,
+    Array,
+    row_squares,
+    separate,
+    sorted_qr,
+    standardised_spectrum,
+)
 from .sources import Explained, Sites
-from .spectrum import sorted_qr, standardised_spectrum
-from .weights import ErrorWeights
+
+MOST_CORRECTIONS = 3  # each gains 16 digits
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorWeights:
+    """J = sum of values[k] * Var(directions[:, k] @ z | samples).
+
+    For the whole function the values are R's eigenvalues and the directions are z's own axes.
+    """
+
+    values: Array
+    directions: Array | None = None  # orthonormal columns; None for z's own axes
+    rounding: Array | float = 0.0  # how far rounding may have moved the values, or each of them
+    principal: bool = True  # whether these are uncorrelated and in order, as Theorem 4.1 needs
+
+    def turn(self, rows: Array) -> Array:
+        """From covariances with z to covariances with the weighted directions."""
+        return rows if self.directions is None else rows @ self.directions
+
+    def weigh(self, rows: Array) -> Array:
+        """As `turn`, scaled so that a row's squared norm is its share of J."""
+        return self.turn(rows) * np.sqrt(self.values)
+
+    def apply(self, columns: Array) -> Array:
+        """Multiply by the matrix W for which J = tr(W Cov(z | samples))."""
+        weighted = self.values[:, None] * self.turn(columns.T).T
+        return weighted if self.directions is None else self.directions @ weighted
+
+    def axes(self, which: Array) -> Array:
+        """Some of the directions, as rows."""
+        if self.directions is not None:
+            return self.directions.T[which]
+        return 1.0 * (which[:, None] == np.arange(len(self.values)))
+
+    def uncertainty(self, m: int) -> float:
+        """How far rounding in the prior may have moved the error that m good samples leave."""
+        each = np.atleast_1d(self.rounding)
+        return float(each[min(m, len(each) - 1) :].max())
+
+    def unbeatable(self, error: float, m: int, noise: Array) -> bool:
+        """Whether `error` is the least that Theorem 4.1 allows m samples, to within rounding."""
+        tail = self.values[m:].sum() if self.principal else 0.0
+        # Under a vague prior, all that noise leaves is less than the rounding of tr R.
+        zero = RESIDUAL_ERROR_RESOLUTION * self.values.sum()
+        rounding = self.uncertainty(m) + min(zero, self.values.min(initial=np.inf) / 2)
+        return bool(error <= (1 + UNBEATABLE) * tail + (0 if noise.all() else rounding))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +106,43 @@ class Posterior:
         """The signal and noise terms of Eq. 50."""
         loadings = weights.turn(self.V.T).T
         passed = row_squares(loadings @ self.V_noise.T)
-        missed = self.sites.source.sharpen(1 - row_squares(loadings) - passed, weights, self)
-        return float(weights.values @ missed), float(weights.values @ passed)
+        missed, noise_error = 1 - row_squares(loadings) - passed, float(weights.values @ passed)
+        return self.sites.source.signal_error(missed, noise_error, weights, self), noise_error
+
+    def project(self, rows: Array) -> Explained:
+        """Explain rows @ z, by Gram-Schmidt that is repeated to keep a tiny residual's digits."""
+        V, V_noise = self.V, self.V_noise
+        loadings = rows @ V
+        residual, passed = rows - loadings @ V.T, loadings @ V_noise.T
+        for _ in range(MOST_CORRECTIONS):
+            correction = residual @ V - passed @ V_noise
+            residual -= correction @ V.T
+            passed += correction @ V_noise.T
+            loadings += correction
+            variance = row_squares(residual) + row_squares(passed)
+            if (variance >= LONG_FALL * row_squares(loadings)).all():
+                break
+        return Explained(loadings, residual, variance)
+
+    def rounding_left(self, in_modes: Array) -> float:
+        """The factor on a `floor`: the rounding of a mode matters less once the mode is known."""
+        if not in_modes.any():
+            return 1.0
+        shares, left = (in_modes / in_modes.max()) ** 2, 1 - row_squares(self.V)
+        if (shares * left).max() < DIFFERENCE_RESOLUTION:
+            known = np.flatnonzero(left < NEARLY_KNOWN)
+            left[known] = self.project(1.0 * (known[:, None] == np.arange(len(left)))).variance
+        return max(float((shares * left).max()), EPS**2)
+
+    def blur(self, noise: Array) -> Array:
+        """The variance by which rounding may blur each sample, where that drowns its `noise`."""
+        _, floor, in_modes, hidden = self.sites.source.rounding(self.sites)
+        floor = floor * self.rounding_left(in_modes)
+        drowned = (noise > 0) & (noise < floor)
+        if hidden and len(self.whitener) == len(noise):
+            # A kernel's usual jitter does no harm at a sample that the others leave uncertain.
+            drowned &= MARGIN * floor * row_squares(self.whitener.T) > 1
+        return floor * drowned
 
     def extended(self, sites: Sites, noise: float) -> Posterior:
         """Take a further sample, at the last of `sites`. It must have some variance left."""
@@ -87,9 +182,10 @@ def _noise_root(noise: Array, units: Array) -> tuple[Array, Array]:
 
 def _may_repeat(sites: Sites, noise: Array) -> bool:
     """Whether there is too little noise to hide the rounding of samples that repeat others."""
-    if noise.ndim == 2:
+    if noise.ndim == 2 or not noise.all():
         return True
-    unresolved = np.maximum(sites.source.resolution(sites) ** 2, NEGLIGIBLE_NOISE * sites.variance)
+    std = sites.source.rounding(sites).std
+    unresolved = np.maximum(std**2, NEGLIGIBLE_NOISE * sites.variance)
     return bool((noise / sites.units**2).min() <= (unresolved / sites.units**2).max())
 
 
@@ -97,8 +193,8 @@ def _independent_rows(
     sites: Sites, B: Array, width: int, noise_rounding: Array
 ) -> tuple[Array, Array]:
     """Combinations of the samples that each tell of f or of the noise, and their rows of B."""
-    rounding, hidden_signal = sites.source.rounding(sites, B[:, :width])
-    rotation, rank = separate(B[:, :width], rounding)
+    _, _, in_modes, hidden_signal = sites.source.rounding(sites, probe=True)
+    rotation, rank = separate(B[:, :width], in_modes if len(in_modes) else hidden_signal)
     if rank == len(B):
         return np.eye(rank), B
     floor = BASIS_RESOLUTION * np.abs(B[:, width:]).max(axis=0) + hidden_signal

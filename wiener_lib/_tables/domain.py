@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.locations import MAX_POINTS, Where, as_rows, refuse_many
 from .._core.rounding import Array
+from .._core.sources import MAX_POINTS, Where, as_rows, refuse_many
 from ..functionals import Functionals
 from . import reading
 from .labels import Axis, Labels, Positional, Unread, find, match, named

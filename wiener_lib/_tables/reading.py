@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, SupportsFloat
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.locations import as_rows
 from .._core.rounding import Array as Array
+from .._core.sources import as_rows
 from .labels import (
     Axis,
     Fields,

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.optimize import minimize_scalar
 
-from .._core.locations import refuse_large, refuse_many
 from .._core.rounding import Array, row_squares
+from .._core.sources import refuse_large, refuse_many
 from .._progress import report
 from .._tables.labels import warn
 from ..kernels import matern

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 
-from .._core.locations import MAX_POINTS, as_rows
 from .._core.rounding import Array
+from .._core.sources import MAX_POINTS, as_rows
 from .._tables.domain import call_kernel
 from .._tables.reading import Kernel
 

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.covariances import Kernel
-from .._core.locations import MAX_POINTS, Where, as_rows, measure
+from .._core.posterior import ErrorWeights
 from .._core.rounding import Array
-from .._core.sources import EnsembleSource
-from .._core.weights import ErrorWeights
+from .._core.sources import MAX_POINTS, EnsembleSource, Where, as_rows, measure
 from .._progress import progress_bar
 from .._tables import reading
 from .._tables.domain import Domain, call_kernel, points_only

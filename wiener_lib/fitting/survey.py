@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .. import kernels
-from .._core.locations import blocks
 from .._core.rounding import BASIS_RESOLUTION, INPUT_ROUNDING, Array
+from .._core.sources import blocks
 from .._tables.domain import Domain
 from .._tables.labels import Labels, describe, warn
 from .._tables.reading import Kernel, Table

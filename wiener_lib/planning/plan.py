@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.locations import refuse_large
 from .._core.rounding import EPS, Array
+from .._core.sources import refuse_large
 from .._tables.labels import Labels, describe, warn
 from .._tables.reading import Table
 from . import legacy, storage

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._core.covariances import CovarianceMatrix
-from .._core.locations import as_rows
 from .._core.rounding import EPS, Array, first_best, row_squares
+from .._core.sources import as_rows
 from .._tables.labels import describe
-from ..selection.exchange import swap_gains
 from ..selection.limits import Limits
+from ..selection.moves import swap_benefits
 from ..selection.problem import Problem, make_problem
 from ..selection.search import search
 from .estimation import Moments, Setting, distinct
@@ -124,7 +124,8 @@ class Task:
         sites, problem = self._problem(whole, setting)
         chosen = _ranked(problem, STARTS, self.seed)
         posterior, every_site = problem.posterior(chosen), slice(0, None)
-        gains = swap_gains(replace(problem, fixed=0), posterior, chosen, every_site)[0]
+        benefits, losses = swap_benefits(replace(problem, fixed=0), posterior, chosen, every_site)
+        gains = benefits + losses[:, None]
         gains[:, chosen] = 0
         gains[:, failing[sites]] *= EPS  # a last resort
         return sites[chosen], np.where(gains.max(axis=1) > 0, sites[first_best(gains.T)], -1)
@@ -142,12 +143,12 @@ class Task:
 
 def _ranked(problem: Problem, starts: int, seed: int) -> list[int]:
     # A plan has narrowed its columns already, and a pool of them would be a second copy of R.
-    chosen = search(problem, starts, seed, pooled=False)[0]
+    chosen = search(problem, starts, seed, pooled=False).designs[0]
     if starts == 0:
         return chosen
     rows = np.sort(chosen)
     among_them = replace(problem.subset(rows), m=len(rows), limits=Limits.none(len(rows)))
-    return rows[search(among_them, 0, seed)[0]].tolist()
+    return rows[search(among_them, 0, seed).designs[0]].tolist()
 
 
 def _as_cheap(costs: Array) -> Array:

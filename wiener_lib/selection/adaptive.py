@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.covariances import Kernel
-from .._core.locations import as_rows, refuse_large, refuse_many
 from .._core.rounding import Array
+from .._core.sources import as_rows, refuse_large, refuse_many
 from .._progress import progress_bar
 from .._tables import reading
 from .._tables.domain import Domain, call_kernel, points_only
@@ -112,7 +112,7 @@ def next_points(
     offer = read_offer(source, domain, len(done) + n, candidates=offered, fixed=done, noise=noise)
     offer.noise[: len(done)] = white(done) + gp.alpha
     with progress_bar("next_points", None):
-        chosen = offer.names[search(pose(source, weights, offer)[1], STARTS, seed)[0]]
+        chosen = offer.names[search(pose(source, weights, offer)[1], STARTS, seed).designs[0]]
         if box is not None:
             landscape = Landscape(source, weights, len(done), box, noise, offer.noise[: len(done)])
             chosen = landscape.descend(chosen, FIRST_ITERATIONS)[1]

@@ -6,14 +6,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.locations import as_rows
-from .._core.posterior import condition
+from .._core.rounding import TIE
+from .._core.sources import as_rows
 from .._progress import progress_bar
 from .._tables import reading
 from .._tables.domain import noise_at
+from .._tables.labels import warn
 from .._tables.reading import Array, Noise
 from ..functionals import Functionals
-from ..learning import GeneralizationError
+from ..learning import GeneralizationError, condition_or_warn
 from ..priors import Prior, source_and_weights
 from .bounds import lower_bounds
 from .posing import pose, read_offer
@@ -22,6 +23,7 @@ from .refinement import Landscape, refine_best
 from .search import search
 
 STARTS = 8
+MOST_TRIED = 250_000  # up to this many designs, all are tried if that is quick enough
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +39,7 @@ class Design:
     Design of 2 points
       points  [1, 2]
       error   J = 2.7 (signal 1.25 + noise 1.45)
+      proof   no allowed design is better: all were tried
       bound   J ≥ 2.694 for every allowed design; error ÷ bound = 1.002
     """
 
@@ -50,6 +53,8 @@ class Design:
     _offered: Array
     _points_move: bool
     _progress: bool | None
+    _tried_all: bool
+    _one_of_many: bool  # without noise, any points that tell the modes apart would do as well
 
     @cached_property
     def lower_bounds(self) -> dict[str, float]:
@@ -85,6 +90,27 @@ class Design:
         """
         return max(self.lower_bounds.values())
 
+    @property
+    def proved_best(self) -> bool:
+        """Whether no design that the same call was allowed to return has a smaller error.
+
+        It is True if every allowed design was tried, or a lower bound meets the error, to within
+        1e-8 of it or rounding. With `bounds`, only a bound can prove it. False does not mean that
+        a better design exists. Reading it may compute :attr:`lower_bounds`.
+
+        Examples
+        --------
+        >>> prior = wl.Prior.from_covariance(wl.kernels.matern(length=5), range(30))
+        >>> wl.select(prior, 5, noise=0.1).proved_best
+        True
+        >>> wl.select(prior, 12, noise=0.1).proved_best
+        False
+        """
+        error = self.error.total
+        if self._tried_all or self._problem.unbeatable(error):
+            return True
+        return error <= (1 + TIE) * self.lower_bound
+
     def __repr__(self) -> str:
         # Five digits of the domain's width, or map coordinates and dates would all print alike.
         offered = as_rows(self._offered)
@@ -102,10 +128,13 @@ class Design:
         count = len(self.points)
         text = f"Design of {count} point{'s' * (count != 1)}\n  points  {points}"
         text += f"\n  error   {self.error}"
-        if "lower_bounds" in vars(self):
+        if self._one_of_many:
+            text += "\n  note    without noise, many designs have J = 0; pass noise to rank them"
+        elif self._tried_all:
+            text += "\n  proof   no allowed design is better: all were tried"
+        if "lower_bounds" in vars(self) and self.lower_bound > 0:
             text += f"\n  bound   J ≥ {self.lower_bound:.4g} for every allowed design"
-            if self.lower_bound > 0:
-                text += f"; error ÷ bound = {self.error.total / self.lower_bound:.4g}"
+            text += f"; error ÷ bound = {self.error.total / self.lower_bound:.4g}"
         return text
 
 
@@ -173,7 +202,12 @@ def select(
 
     Notes
     -----
-    A greedy pass adds, m times, the point with the largest gain
+    A problem with up to about 200,000 allowed designs is solved by trying them all, if that takes
+    about a second: 5 of 30, say, or 10 of 20. :attr:`Design.proved_best` then says so. Otherwise,
+    and where rounding could decide among too many of them, the result need not be the best, and
+    :attr:`Design.lower_bound` says how far off it can be.
+
+    The search starts with a greedy pass, which adds m times the point with the largest gain
 
     .. math:: \frac{\|R \psi\|^2}{\langle R \psi, \psi \rangle + \nu},
 
@@ -181,8 +215,9 @@ def select(
     the gain is divided by the price. Exchange passes then swap points while that helps, from eight
     starts: that design, pivoted QR's, and six partly random ones. Under limits, parts of the best
     design are then dropped and built again. Inside `bounds` the points slide downhill.
-    A problem with at most about 2,000 designs is solved by trying them all. Otherwise the result
-    need not be the best, and :attr:`Design.lower_bound` says how far off it can be.
+
+    Without noise, any points that tell all the prior's modes apart have J = 0. The printed design
+    says so, and a warning too if m exceeds the modes.
 
     With n candidates and r modes, the greedy pass takes :math:`O(nrm)` time and the search holds
     at most two (n, r) arrays; nr is limited to 500 million, and so is nm for a covariance. Above
@@ -225,20 +260,42 @@ def select(
     )
     sites, problem = pose(source, weights, offer)
     names, kept = offer.names, offer.fixed
+    points_move = offer.box is not None and problem.m > kept
 
     with progress_bar("select", progress):
-        designs = search(problem, STARTS if refine else 0, seed)
+        # A descent needs unlike starts, and the best few of all designs would be neighbours.
+        try_all = 0 if points_move else MOST_TRIED
+        designs, tried_all = search(problem, STARTS if refine else 0, seed, try_all=try_all)
         if refine and offer.box is not None and problem.m > kept:
             landscape = Landscape(source, weights, kept, offer.box, noise, problem.noise[:kept])
             points = refine_best(landscape, [names[rows] for rows in designs])
             points = points[_free_ones_sorted(points, kept)]
-            posterior = condition(source.at(points), noise_at(noise, points))
+            posterior = condition_or_warn(source.at(points), noise_at(noise, points))
         else:
             rows = np.array(designs[0], dtype=np.intp)
             rows = rows[_free_ones_sorted(names[rows], kept)] if refine else rows
-            points, posterior = names[rows], condition(sites[rows], problem.noise[rows])
+            points, posterior = names[rows], condition_or_warn(sites[rows], problem.noise[rows])
     error = GeneralizationError(*posterior.error_parts(weights))
-    return Design(points, error, replace(problem, sites=sites), names, bounds is not None, progress)
+
+    had_choice = points_move or kept < len(points) < len(names)
+    exact = had_choice and not problem.noise.any() and problem.unbeatable(error.total)
+    one_of_many = exact and 0 < len(prior.eigenvalues) <= len(posterior.whitener)
+    if one_of_many and len(points) > len(prior.eigenvalues):
+        warn(
+            f"m is {m}, but the prior has only {len(prior.eigenvalues)} modes and noise is 0, so "
+            "J = 0 for this design and for many others. Pass the variance of a measurement as "
+            "noise, to get the design that withstands it best; or lower m."
+        )
+    return Design(
+        points,
+        error,
+        replace(problem, sites=sites),
+        names,
+        points_move,
+        progress,
+        tried_all and not points_move,
+        one_of_many,
+    )
 
 
 def _free_ones_sorted(points: Array, fixed: int) -> Array:

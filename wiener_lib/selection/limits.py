@@ -10,9 +10,8 @@ from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from .._core.locations import as_rows
-from .._core.rounding import LIMIT_SLACK, Array
-from .._core.sources import Rows
+from .._core.rounding import LIMIT_SLACK, PLACE_SLACK, Array
+from .._core.sources import Rows, as_rows
 
 EXACT_PACKING = 400  # up to this many candidates, an integer program finds how many points fit
 PACKING_NODES = 200  # the most branches that it may try
@@ -62,7 +61,12 @@ class Limits:
         """A row per chosen point, or none without spacing, and a column for each of `rows`."""
         if not self.spacing:
             return np.zeros((0, len(self.places[rows])), dtype=bool)
-        return cdist(self.places[chosen], self.places[rows]) < (1 - LIMIT_SLACK) * self.spacing
+        return cdist(self.places[chosen], self.places[rows]) < self._radii(chosen)[:, None]
+
+    def _radii(self, rows: Rows) -> Array:
+        """The spacing around each of `rows`, less the rounding of coordinates so far from 0."""
+        rounding = PLACE_SLACK * np.linalg.norm(self.places[rows], axis=1)
+        return (1 - LIMIT_SLACK) * self.spacing - np.minimum(rounding, self.spacing / 4)
 
     def allows(self, chosen: list[int], rows: Rows = slice(None)) -> Array:
         """Which of `rows` could join the `chosen`."""
@@ -91,23 +95,24 @@ class Limits:
 
     def packing(self, rows: Array, wanted: int) -> list[int]:
         """As many of `rows` as can be found that keep their distance from one another."""
-        places, radius = self.places[rows], (1 - LIMIT_SLACK) * self.spacing
+        places, radii = self.places[rows], self._radii(rows)
         tree, free, packed = KDTree(places), np.ones(len(rows), dtype=bool), []
         for index in np.lexsort(places.T):  # a sweep, which is the best there is on a line
             if free[index]:
                 packed.append(index)
-                free[tree.query_ball_point(places[index], radius)] = False
+                free[tree.query_ball_point(places[index], radii[index])] = False
         if len(packed) < wanted and len(rows) <= EXACT_PACKING and places.shape[1] > 1:
-            packed = max(packed, _largest_packing(tree, radius), key=len)
+            packed = max(packed, _largest_packing(self.too_close(rows.tolist(), rows)), key=len)
         return rows[packed].tolist()
 
 
-def _largest_packing(tree: KDTree, radius: float) -> list[int]:
-    pairs = tree.query_pairs(radius, output_type="ndarray")
-    entries = np.ones(pairs.size), (np.arange(pairs.size) // 2, pairs.ravel())
-    at_most_one = LinearConstraint(coo_array(entries, shape=(len(pairs), tree.n)), ub=1)
+def _largest_packing(too_close: Array) -> list[int]:
+    # Before SciPy 1.15, milp takes 32-bit indices only.
+    pairs = np.argwhere(np.triu(too_close, 1)).astype(np.int32)
+    entries = np.ones(pairs.size), (np.arange(pairs.size, dtype=np.int32) // 2, pairs.ravel())
+    at_most_one = LinearConstraint(coo_array(entries, shape=(len(pairs), len(too_close))), ub=1)
     found = milp(
-        -np.ones(tree.n),
+        -np.ones(len(too_close)),
         constraints=at_most_one,
         integrality=1,
         bounds=(0, 1),

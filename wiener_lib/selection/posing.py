@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.locations import Sums, Where, as_rows, refuse_many
+from .._core.posterior import ErrorWeights
 from .._core.rounding import SAME_LOCATION, Array
-from .._core.sources import EnsembleSource, Sites
-from .._core.weights import ErrorWeights
+from .._core.sources import EnsembleSource, Sites, Sums, Where, as_rows, refuse_many
 from .._tables import reading
 from .._tables.domain import Domain, Located, noise_at, points_only
 from .._tables.labels import Axis, Positional
@@ -65,8 +64,7 @@ def read_offer(
     )
     twins, unused = _match_fixed(kept, names)
     if limits.priced:
-        m = min(m, len(kept) + max(limits.most_affordable(unused), 1), len(kept) + len(unused))
-        refuse_many(m, "m, with what the budget buys,")
+        m = min(m, len(kept) + len(unused))
     elif m > len(kept) + len(unused):
         besides = f" besides the {len(kept)} fixed points" * bool(len(kept))
         raise ValueError(
@@ -94,9 +92,7 @@ def pose(source: EnsembleSource, weights: ErrorWeights, offer: Offer) -> tuple[S
             f"between {1 / MAX_SCALE:g} and {MAX_SCALE:g}. Change the units of R and the noise."
         )
     sites = source.at(offer.where)
-    # To add a lone point, the search keeps no covariances with the earlier ones.
-    searched = source.for_search(sites, offer.m if offer.m > offer.fixed + 1 else 1)
-    return sites, make_problem(searched, weights, offer.noise, offer.limits, offer.m, offer.fixed)
+    return sites, make_problem(sites, weights, offer.noise, offer.limits, offer.m, offer.fixed)
 
 
 def _refuse_mixtures(

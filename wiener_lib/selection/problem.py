@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.locations import blocks
-from .._core.posterior import Posterior, condition
+from .._core.posterior import ErrorWeights, Posterior, condition
 from .._core.rounding import Array, row_squares
-from .._core.sources import Rows, Sites
-from .._core.weights import ErrorWeights
+from .._core.sources import Rows, Sites, blocks, refuse_many
 from .limits import Limits
 
 
@@ -36,6 +34,7 @@ class Problem:
     fixed: int
     reach: Array  # of each site before any sample
     floor: Array  # a variance below this is rounding, and a sample there tells nothing
+    rounding_in_modes: Array  # by which the floor sinks as samples are taken
 
     def subset(self, rows: Array) -> Problem:
         """The same problem on sorted `rows`, which include the fixed ones."""
@@ -49,8 +48,11 @@ class Problem:
     def error(self, chosen: list[int]) -> float:
         return sum(self.posterior(chosen).error_parts(self.weights))
 
+    def floor_after(self, posterior: Posterior, rows: Rows = slice(None)) -> Array:
+        return self.floor[rows] * posterior.rounding_left(self.rounding_in_modes)
+
     def unbeatable(self, error: float) -> bool:
-        return self.weights.unbeatable(error, self.m)
+        return self.weights.unbeatable(error, self.m, self.noise)
 
     def allowed(self, chosen: list[int]) -> Array:
         """Which sites could be added to the `chosen`."""
@@ -94,15 +96,11 @@ def make_problem(
                 f"it{clear}. Raise budget, or check the units of costs."
             )
         m = min(m, fixed + limits.most_affordable(open_rows))
+        refuse_many(m, "m, with what the budget buys,")
+    # To add a lone point, the search keeps no covariances with the earlier ones.
+    sites = sites.source.for_search(sites, m if m > fixed + 1 else 1)
     reach, modes = np.empty(len(sites)), sites.modes
     for block in blocks(*modes.shape):
         reach[block] = row_squares(weights.weigh(modes[block] * sites.source.scales))
-    floor = sites.source.least_variance(sites)
-    return Problem(sites, weights, noise, limits, m, fixed, reach, floor)
-
-
-def gain(reach: Array, variance: Array, floor: Array) -> Array:
-    """The fall in J from one more sample (Lemma B12.1)."""
-    if (telling := variance > floor).all():
-        return reach / variance
-    return reach / np.where(telling, variance, np.inf)
+    _, floor, in_modes, _ = sites.source.rounding(sites)
+    return Problem(sites, weights, noise, limits, m, fixed, reach, floor, in_modes)

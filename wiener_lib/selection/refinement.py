@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from .._core.locations import as_rows
-from .._core.posterior import condition
+from .._core.posterior import ErrorWeights, condition
 from .._core.rounding import DESCENT_TIE, EPS, Array, first_best, row_squares
-from .._core.sources import Source
-from .._core.weights import ErrorWeights
+from .._core.sources import Source, as_rows
 from .._progress import report
 from .._tables.domain import noise_at
 from .._tables.reading import Noise
@@ -30,10 +28,12 @@ class Landscape:
     noise: Noise  # of the points that move
     fixed_noise: Array
 
+    def _noise_at(self, x: Array) -> Array:
+        return np.append(self.fixed_noise, noise_at(self.noise, x[self.fixed :]))
+
     def error_and_gradient(self, x: Array) -> tuple[float, Array]:
         """J at the design `x`, and its derivative by each coordinate of each free point."""
-        noise = np.append(self.fixed_noise, noise_at(self.noise, x[self.fixed :]))
-        posterior = condition(self.source.at(x), noise)
+        posterior = condition(self.source.at(x), self._noise_at(x))
         learner = posterior.learner(self.weights)[self.fixed :]
         free = as_rows(x)[self.fixed :]
         gradient = np.zeros_like(free)
@@ -50,6 +50,9 @@ class Landscape:
             gradient[:, axis] = (change[1] - change[0]) / np.ptp(probes[..., axis], axis=0)
         return sum(posterior.error_parts(self.weights)), gradient
 
+    def unbeatable(self, error: float, x: Array) -> bool:
+        return self.weights.unbeatable(error, len(x), self._noise_at(x))
+
     def descend(self, x: Array, iterations: int) -> tuple[float, Array]:
         """Run L-BFGS-B from `x`, and return the least error seen with its design."""
         fixed, (low, high) = self.fixed, self.box.T
@@ -57,7 +60,7 @@ class Landscape:
         cells = len(x) ** (1 / len(low))
         unit = np.where(high > low, high - low, 1) / cells
         best = (self.error_and_gradient(x)[0], x)
-        if self.weights.unbeatable(best[0], len(x)):
+        if self.unbeatable(*best):
             return best
 
         def log_error(scaled: Array) -> tuple[float, Array]:
@@ -71,7 +74,7 @@ class Landscape:
             return np.log(error / reference), (gradient * unit / error).ravel()
 
         def stop_if_unbeatable(_: Array) -> None:
-            if self.weights.unbeatable(best[0], len(x)):
+            if self.unbeatable(*best):
                 raise StopIteration
 
         reference, start = best[0], ((as_rows(x)[fixed:] - low) / unit).ravel()
@@ -94,7 +97,7 @@ def refine_best(landscape: Landscape, designs: list[Array]) -> Array:
     results = []
     for x in designs:
         results.append(landscape.descend(x, FIRST_ITERATIONS))
-        if landscape.weights.unbeatable(results[-1][0], len(x)):
+        if landscape.unbeatable(*results[-1]):
             return results[-1][1]
     best = first_best(-np.array([error for error, _ in results]), DESCENT_TIE)
     return landscape.descend(results[best][1], FINAL_ITERATIONS)[1]

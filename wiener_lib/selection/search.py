@@ -1,46 +1,56 @@
 """The search among the candidates: try every design if there are few, or else several starts."""
 
-from itertools import combinations
-from math import comb
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.rounding import TIE, first_best
 from .._progress import report
-from .exchange import exchange, promising
-from .greedy import greedy, pivoted
+from .exhaustive import finalists
+from .moves import exchange, greedy, pivoted, promising
 from .problem import Problem
 
 POOL = 1000  # with more candidates than this, swaps are sought among the most promising
-POOL_ROUNDS = 6
-VAST = 30_000  # with more than this, those are picked from a shortlist
-DESIGNS_PER_START = 250  # trying this many small designs costs about as much as one start
-SMALL_DESIGN = 100_000  # the arithmetic in scoring one, above which fewer are tried
+SHORTLIST = 4000  # and at the end, for the best design, among this many
+VAST = 30_000  # with more than this, there are fewer starts
+DESIGNS_PER_START = 1_000  # trying this many designs costs less than one start
 WORK = 2e10  # arithmetic to spend on trying swaps; it binds from about 100 points on
 # Under limits, a design is rebuilt up to this often per start: less as candidates times m grows.
 REBUILDS, REBUILD_WORK = 12, 6_000
 
 
-def search(problem: Problem, starts: int, seed: int, *, pooled: bool = True) -> list[list[int]]:
-    """Return good designs, the best first. With no starts, the greedy pass's in its own order."""
+class Found(NamedTuple):
+    """What a search ends with."""
+
+    designs: list[list[int]]  # the best first
+    tried_all: bool = False  # whether no other allowed design can be better
+
+
+def search(
+    problem: Problem, starts: int, seed: int, *, pooled: bool = True, try_all: int | None = None
+) -> Found:
+    """Find good designs. With no starts, that is the greedy pass's in its own order.
+
+    A problem with up to `try_all` designs is solved by trying them: by default, if that is quicker.
+    """
     (n, r), m, fixed = problem.sites.modes.shape, problem.m, problem.fixed
     first, cost = _first_design(problem), m * m * (r + m)
-    if starts == 0 or len(first) == fixed or m - fixed == 1:
-        return [first]
-    if problem.unbeatable(problem.error(first)):
-        return [first]
-    if every := _every_design(problem, DESIGNS_PER_START * starts // (1 + cost // SMALL_DESIGN)):
-        return _best_first(problem, [first, *every])[:starts]
+    if len(first) in (fixed, n) or m - fixed == 1:
+        return Found([first], tried_all=True)
+    if starts == 0 or problem.unbeatable(problem.error(first)):
+        return Found([first])
+    if few := finalists(problem, DESIGNS_PER_START * starts if try_all is None else try_all):
+        return Found(_best_first(problem, [first, *few]), tried_all=True)
 
     rng = np.random.default_rng(seed)
     starts = int(np.clip(WORK / (10 * m * cost), 1, starts))
     tries = max(int(WORK / (starts * cost)), 10)
     openings = [first, *(_second_opinions(problem) if starts > 1 else [])]
     if not pooled or n <= POOL + 4 * m:
-        return _from_several_starts(problem, openings, starts, tries, rng)
+        return Found(_from_several_starts(problem, openings, starts, tries, rng))
 
     scanned = openings
-    if n > VAST:  # passes over all the candidates are then most of the work, and luck helps little
+    if n > VAST:  # passes over all the candidates are then most of the work
         scanned, starts = _best_first(problem, openings)[:1], (starts + 1) // 2
     nearby = [promising(problem, chosen, POOL) for chosen in scanned]
     scatter = rng.choice(n, POOL // 2, replace=False)  # lets random starts find other layouts
@@ -48,19 +58,10 @@ def search(problem: Problem, starts: int, seed: int, *, pooled: bool = True) -> 
     openings = [np.searchsorted(rows, chosen).tolist() for chosen in openings]
     found = _from_several_starts(problem.subset(rows), openings, starts, tries, rng)
     best, *others = (rows[chosen].tolist() for chosen in found)
-    return [_polish(problem, best, tries), *others]
-
-
-def _polish(problem: Problem, chosen: list[int], tries: int) -> list[int]:
-    """Seek swaps again among the candidates that have become promising, while that helps."""
-    vast = len(problem.sites) > VAST
-    for _ in range(1 if vast else POOL_ROUNDS):
-        rows = promising(problem, chosen, VAST // 2 if vast else POOL)
-        pool, start = problem.subset(rows), np.searchsorted(rows, chosen).tolist()
-        if (better := (_polish if vast else _improve)(pool, start, tries)) == start:
-            break
-        chosen = rows[better].tolist()
-    return chosen
+    # Other candidates may have become promising since.
+    rows = promising(problem, best, SHORTLIST)
+    best = _improve(problem.subset(rows), np.searchsorted(rows, best).tolist(), tries)
+    return Found([rows[best].tolist(), *others])
 
 
 def _first_design(problem: Problem) -> list[int]:
@@ -140,26 +141,6 @@ def _improve(problem: Problem, chosen: list[int], tries: int) -> list[int]:
     while len(more := greedy(problem, chosen)) > len(chosen):
         chosen = exchange(problem, more, tries)
     return chosen
-
-
-def _every_design(problem: Problem, most: int) -> list[list[int]]:
-    """All the allowed designs with no room for another point, or none if there are over `most`."""
-    n, fixed = len(problem.sites), list(range(problem.fixed))
-    if not problem.limits.active:
-        if comb(n - len(fixed), problem.m - len(fixed)) > most:
-            return []
-        others = combinations(range(len(fixed), n), problem.m - len(fixed))
-        return [fixed + list(rest) for rest in others]
-    designs, waiting = [], [fixed]
-    for chosen in waiting:  # the list grows as it is read
-        allowed = np.flatnonzero(problem.allowed(chosen))
-        if len(allowed) == 0 and problem.complete(chosen):
-            designs.append(chosen)
-        later = allowed[allowed > max(chosen, default=-1)]
-        if len(waiting) + len(later) > 2 * most:  # most of those are unfinished, and not scored
-            return []
-        waiting += [[*chosen, row] for row in later.tolist()]
-    return designs
 
 
 def _best_first(problem: Problem, designs: list[list[int]]) -> list[list[int]]:

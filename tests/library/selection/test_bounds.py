@@ -12,7 +12,6 @@ from scipy.optimize import minimize
 
 import wiener_lib as wl
 from wiener_lib.selection import bounds as bounds_module
-from wiener_lib.selection import relaxation
 
 
 def assert_below_brute_force(prior, free, candidates, fixed, noise):
@@ -73,7 +72,7 @@ def test_water_filling_is_met_when_samples_measure_equal_leading_modes():
 
 @pytest.mark.parametrize("pool", [1500, 16])
 def test_the_relaxation_approaches_a_general_solvers_value_from_below(pool, monkeypatch):
-    monkeypatch.setattr(relaxation, "POOL", pool)
+    monkeypatch.setattr(bounds_module, "POOL", pool)
     basis, R = np.random.default_rng(0).normal(size=(40, 5)), np.array([5, 4, 3, 2, 1])
     solved = minimize(
         lambda w: np.trace(np.linalg.inv(np.diag(1 / R) + basis.T * w @ basis / 4)),

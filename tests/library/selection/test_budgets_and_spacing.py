@@ -43,6 +43,17 @@ def test_a_spacing_that_only_one_design_meets(refine):
     assert sorted(design.points) == pytest.approx(np.linspace(0, 1, 6))
 
 
+@pytest.mark.parametrize("origin", [1e4, -5.4e6, 1.7e9])
+@pytest.mark.parametrize("dimension", [1, 2])
+def test_a_spacing_is_not_lost_to_the_rounding_of_far_coordinates(origin, dimension):
+    grid = origin + 0.1 * np.indices([5] * dimension).reshape(dimension, -1).T
+    prior = wl.Prior.from_covariance(wl.kernels.matern(length=0.1), grid)
+    assert len(wl.select(prior, len(grid), spacing=0.1).points) == len(grid)
+    assert len(wl.select(prior, 3**dimension, spacing=0.2).points) == 3**dimension
+    with pytest.raises(ValueError, match="could be placed"):
+        wl.select(prior, len(grid), spacing=0.10001)
+
+
 def test_a_tight_packing_in_the_plane_is_found_where_a_sweep_fails():
     points = [[0, 0], [-0.9, 0.1], [0.9, 0.1]]
     prior = wl.Prior.from_covariance(wl.kernels.gaussian(), points)

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 import wiener_lib as wl
-from wiener_lib.selection.columns import choose_columns
+from wiener_lib._core.covariances import CovarianceMatrix
+from wiener_lib.selection.limits import Limits
+from wiener_lib.selection.problem import make_problem
+from wiener_lib.selection.search import search
 
 rng = np.random.default_rng(0)
 ROOT = rng.normal(size=(30, 40)) / np.arange(1, 41) * np.geomspace(0.1, 10, 30)[:, None]
@@ -19,7 +22,7 @@ GOALS = [
 @pytest.mark.parametrize(("goal", "rows"), GOALS)
 @pytest.mark.parametrize("level", [0, 0.5])
 def test_the_greedy_order_is_selects(goal, rows, level, monkeypatch):
-    options = {"noise": level * WEIGHTS[::-1], "fixed": [4], "candidates": range(30)}
+    options = {"noise": level * WEIGHTS[::-1], "fixed": [0], "candidates": range(30)}
     prior, target = wl.Prior.from_basis(np.eye(30), C), wl.Functionals(range(30), rows)
     expected = wl.select(prior, 8, target=target, refine=False, **options).points
 
@@ -28,5 +31,7 @@ def test_the_greedy_order_is_selects(goal, rows, level, monkeypatch):
         return eigh(matrix)
 
     monkeypatch.setattr(np.linalg, "eigh", small_only)
-    found = choose_columns(C, 8, starts=0, seed=0, **options, **goal)
-    assert found.tolist() == expected.tolist()
+    source, weights = CovarianceMatrix.scored(C, goal.get("weights"), goal.get("target"))
+    sites = source.at(np.arange(30))
+    problem = make_problem(sites, weights, options["noise"], Limits.none(30), m=8, fixed=1)
+    assert search(problem, starts=0, seed=0).designs == [expected.tolist()]

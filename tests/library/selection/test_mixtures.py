@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import wiener_lib as wl
-from wiener_lib.selection import search
+from wiener_lib.selection import exhaustive, search
 
 GRID = np.arange(12.0)
 COUNT = 9  # of the candidates
@@ -97,7 +97,8 @@ def test_the_error_and_the_fit_are_those_of_dense_algebra(mixture):
 def test_the_design_is_allowed_and_lies_between_the_bound_and_brute_force(way, mixture):
     allowed = {tuple(rows): mixture.error(rows) for rows in mixture.allowed()}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "DESIGNS_PER_START", 0 if way == "search alone" else 250)
+        if way == "search alone":
+            patch.setattr(exhaustive, "WORK", 0)
         patch.setattr(search, "REBUILDS", 3)
         if not allowed:
             with pytest.raises(ValueError, match="buys nothing|could be placed"):
@@ -107,6 +108,8 @@ def test_the_design_is_allowed_and_lies_between_the_bound_and_brute_force(way, m
     best, rows = min(allowed.values()), tuple(sorted(design.points.astype(int)))
     assert_allclose(design.error.total, allowed[rows], rtol=1e-7)
     assert design.error.total <= {"default": 1 + 1e-7, "search alone": 1.03}.get(way, np.inf) * best
+    assert design.proved_best or way != "default"
+    assert design.error.total <= (1 + 1e-7) * best or not design.proved_best
     if way == "greedy" and not {"costs", "spacing"} & set(mixture.options):
         order = design.points.astype(int).tolist()
         for step in range(len(mixture.options["fixed"]), mixture.m):

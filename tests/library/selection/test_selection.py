@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import wiener_lib as wl
 from wiener_lib import _progress
-from wiener_lib.priors import unpack
+from wiener_lib.priors import source_and_weights
 from wiener_lib.selection import search
 from wiener_lib.selection.refinement import Landscape
 
@@ -98,11 +98,10 @@ def test_no_single_swap_improves_the_default(noise, covariance):
             assert error(prior, swapped, noise) > (1 - 1e-7) * design.error.total
 
 
-@pytest.mark.parametrize("seed", [5, 7, 8])  # for the last two, the first pool is not enough
-@pytest.mark.parametrize("vast", [10**6, 400])
-def test_pools_of_promising_candidates_end_where_no_swap_among_all_helps(vast, seed, monkeypatch):
-    monkeypatch.setattr(search, "POOL", 30)
-    monkeypatch.setattr(search, "VAST", vast)
+@pytest.mark.parametrize("seed", [5, 7, 8])  # for the last two, the pool is not enough
+def test_a_pool_and_then_a_shortlist_end_where_no_swap_among_all_helps(seed, monkeypatch):
+    for name, size in {"POOL": 30, "SHORTLIST": 200, "VAST": 400}.items():
+        monkeypatch.setattr(search, name, size)
     prior = random_prior(seed, n=1200)
     design = wl.select(prior, 6, noise=0.01, fixed=[1100])
     assert design.points[0] == 1100 and len(set(design.points)) == 6
@@ -112,7 +111,7 @@ def test_pools_of_promising_candidates_end_where_no_swap_among_all_helps(vast, s
 
 
 def test_one_further_point_needs_no_search(monkeypatch):
-    monkeypatch.delattr(search, "_every_design")
+    monkeypatch.delattr(search, "finalists")
     design = wl.select(random_prior(0), 3, fixed=[7, 3])
     assert design.points.tolist() == slow_greedy(random_prior(0), 3, range(40), 0, [7, 3])
 
@@ -141,7 +140,7 @@ def test_the_gradient_matches_differences_of_the_error(dimension):
     def noise(t):
         return 0.05 + t.reshape(len(t), -1)[:, 0] ** 2
 
-    landscape = Landscape(*unpack(prior), 1, box, noise, noise(x[:1]))
+    landscape = Landscape(*source_and_weights(prior), 1, box, noise, noise(x[:1]))
     step = 1e-6 * rng.normal(size=x.shape)
     step[0] = 0
     change = (error(prior, x + step, noise) - error(prior, x - step, noise)) / 2

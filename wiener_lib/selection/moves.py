@@ -1,14 +1,22 @@
-"""The greedy pass: add the point that lowers J most for its price, at O(nr) a step."""
+"""The search's two moves: add the best point, at O(nr) a step, and swap one for a better."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from .._core.locations import blocks
 from .._core.posterior import Posterior
-from .._core.rounding import CANCELLATION, Array, first_best, row_squares
+from .._core.rounding import (
+    CANCELLATION,
+    NEARLY_KNOWN,
+    TIE,
+    Array,
+    first_best,
+    rounded,
+    row_squares,
+)
+from .._core.sources import blocks
 from .._progress import report
-from .problem import Problem, gain
+from .problem import Problem
 
 INSURANCE = 1e-6  # of the largest variance: the noise that spare points are chosen to guard against
 
@@ -57,7 +65,8 @@ def _add_while_useful(problem: Problem, start: list[int], thrift: float) -> list
     scores = _Scores(problem, problem.posterior(chosen))
     while True:
         report(f"greedy pass, point {len(chosen) + 1} of {problem.m}")
-        merit = gain(scores.reach, scores.variance, problem.floor) * allowed
+        telling = allowed & (scores.variance > scores.floor)
+        merit = scores.reach / np.where(telling, scores.variance, np.inf)  # Lemma B12.1
         if limits.priced:
             merit /= limits.prices(chosen, problem.m - len(chosen)) ** thrift
         best = int(first_best(merit))
@@ -100,6 +109,7 @@ class _Scores:
 
     def _recompute_stale(self) -> None:
         problem = self._problem
+        self.floor = problem.floor_after(self._posterior)
         stale = np.flatnonzero(
             (self.reach < self._stale_reach) | (self.variance < self._stale_variance)
         )
@@ -107,8 +117,91 @@ class _Scores:
             rows: Array = stale[block]
             _, _, reach, variance = problem.exact_prospects(self._posterior, rows)
             self.reach[rows], self.variance[rows] = reach, variance
-            alive = variance > problem.floor[rows]
+            alive = variance > self.floor[rows]
             # The covariance behind a recomputed reach still has the rounding of its first value.
             accuracy = np.sqrt(problem.reach[rows]) * np.sqrt(reach)
             self._stale_reach[rows] = np.where(alive, CANCELLATION * accuracy, -np.inf)
             self._stale_variance[rows] = np.where(alive, CANCELLATION * variance, -np.inf)
+
+
+def exchange(problem: Problem, chosen: list[int], tries: int) -> list[int]:
+    """Swap points until no single swap lowers J, or `tries` swaps have been tried."""
+    posterior, fixed, limits = problem.posterior(chosen), problem.fixed, problem.limits
+    error, improved = sum(posterior.error_parts(problem.weights)), len(chosen) > fixed
+    while improved and tries > 0 and not problem.unbeatable(error):
+        falls = swap_benefits(problem, posterior, chosen, slice(0, None))[0]
+        falls[:, chosen] = -error
+        newcomers = first_best(falls.T - error)  # ties are judged on the resulting J
+        benefits = rounded(falls.max(axis=1) / error)
+        improved = False
+        # The scores go out of date as swaps are made, so J itself decides each one.
+        for slot in np.argsort(-benefits, kind="stable")[: min(tries, np.sum(benefits > TIE))]:
+            trial, newcomer = chosen.copy(), int(newcomers[slot])
+            del trial[fixed + slot]
+            if newcomer in chosen or (limits.active and not limits.allows(trial, [newcomer])):
+                continue
+            trial.insert(fixed + slot, newcomer)
+            tries -= 1
+            trial_posterior = problem.posterior(trial)
+            trial_error = sum(trial_posterior.error_parts(problem.weights))
+            if trial_error < (1 - TIE) * error:
+                chosen, posterior, error, improved = trial, trial_posterior, trial_error, True
+    return chosen
+
+
+def swap_benefits(
+    problem: Problem, posterior: Posterior, chosen: list[int], rows: slice
+) -> tuple[Array, Array]:
+    """For each free point: the fall in J with each of `rows` in its place, and its own worth."""
+    # Dropping a sample forgets one direction among the innovations: its column of the whitener.
+    forgotten = posterior.whitener[:, problem.fixed :]
+    lengths = np.linalg.norm(forgotten, axis=0)
+    forgotten = forgotten / np.where(lengths > 0, lengths, 1)
+    losses = row_squares(problem.weights.weigh((posterior.V @ forgotten).T))
+
+    found = problem.prospects(posterior, rows)
+    stale = np.flatnonzero(
+        (found.reach < CANCELLATION * problem.reach[rows])
+        | (found.variance < CANCELLATION * problem.sites.variance[rows])
+    )
+    if len(stale):
+        exact = problem.exact_prospects(posterior, rows.start + stale)
+        for rough_part, exact_part in zip(found, exact, strict=True):
+            rough_part[stale] = exact_part
+
+    # This is most of a large search's work, so the arrays are long in their last axis, and reused.
+    returned = forgotten.T @ found.loadings.T
+    # The newcomer's gain less the loss, over one denominator: under a vague prior both are vast.
+    benefits = 2 * forgotten.T @ found.overlap.T
+    benefits *= returned
+    benefits += found.reach
+    benefits -= losses[:, None] * found.variance
+    variance = np.square(returned, out=returned)
+    variance += found.variance
+    useful = variance > problem.floor_after(posterior, rows)
+    if problem.limits.active:
+        useful &= problem.limits.allows_swaps(chosen, problem.fixed, rows)
+    np.divide(benefits, variance, out=benefits, where=useful)
+    np.copyto(benefits, -losses[:, None], where=~useful)
+    return benefits, losses
+
+
+def promising(problem: Problem, chosen: list[int], count: int) -> Array:
+    """The chosen rows, and about `count` that come nearest to displacing one of them, in order."""
+    n, r = problem.sites.modes.shape
+    posterior = problem.posterior(chosen)
+    # Beside a point's worth under a vague prior, any benefit would round to nothing.
+    most = sum(posterior.error_parts(problem.weights)) / NEARLY_KNOWN or 1.0
+    merit, slot = np.empty(n), np.empty(n, dtype=np.intp)
+    for block in blocks(n, r + problem.m):
+        report(f"scoring swaps, candidate {block.start:,} of {n:,}")
+        benefits, losses = swap_benefits(problem, posterior, chosen, block)
+        benefits *= 1 / np.where(losses > 0, np.minimum(losses, most), np.inf)[:, None]
+        merit[block], slot[block] = benefits.max(axis=0), first_best(1 + benefits)
+    # Give each point its share of challengers, or the weakest point would attract them all.
+    merit, share = rounded(merit), 1 + count // (len(chosen) - problem.fixed)
+    rows = [np.array(chosen)]
+    for index in np.unique(slot):
+        challengers = np.flatnonzero(slot == index)
+        rows.append(challengers[np.argsort(-merit[challengers], kind="stable")[:share]])
+    return np.unique(np.concatenate(rows))
