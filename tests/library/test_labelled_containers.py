@@ -38,6 +38,7 @@ GROUPS = pd.Series([0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 4], DAYS)
 KERNEL = wl.kernels.matern()
 PRIOR = wl.Prior.from_covariance(KERNEL, SITES)
 FIT = wl.learn(PRIOR, SITES, VALUES)
+SURVEY = wl.fit_prior(SITES, VALUES, kernel=KERNEL, noise=1)
 GP = GaussianProcessRegressor(optimizer=None).fit(SITES, VALUES)
 
 
@@ -75,6 +76,16 @@ def with_functions(R):
     return wl.Prior.from_basis(ROWS, R).sample([0, 1], 1)
 
 
+def surveyed(y=VALUES, points=ELSEWHERE):
+    prior = wl.fit_prior(SITES, y, points=points, covariates="up", kernel=KERNEL, noise=0.1)
+    return np.append(prior.mean(ELSEWHERE), prior.eigenvalues)
+
+
+def followed(groups):
+    times, y = pd.Series(np.arange(12) % 4, DAYS), np.arange(12) ** 1.5
+    return wl.fit_prior(times, y, groups=groups, kernel=KERNEL, noise=0.1).mean([0, 1.5, 3])
+
+
 def polynomial(x):
     return wl.spaces.polynomials(BOX, 1)(x)
 
@@ -99,6 +110,14 @@ CASES = {
     ),
     "eigenfunctions t": Case(PRIOR.eigenfunctions, ELSEWHERE),
     "sample t": Case(lambda v: PRIOR.sample(v, 1), ELSEWHERE),
+    "prior's mean t": Case(SURVEY.mean, ELSEWHERE),
+    "prior's std t": Case(SURVEY.std, ELSEWHERE),
+    "fit_prior x": Case(
+        lambda v: wl.fit_prior(v, np.arange(4), kernel=KERNEL, noise=1).mean(ELSEWHERE), ELSEWHERE
+    ),
+    "fit_prior y": Case(surveyed, VALUES, unrelated=REFUSED),
+    "fit_prior points": Case(lambda v: surveyed(points=v), ELSEWHERE),
+    "fit_prior groups": Case(followed, GROUPS, unrelated=REFUSED),
     "kernel b": Case(lambda v: KERNEL(SITES, v), ELSEWHERE),
     "polynomials x": Case(polynomial, ELSEWHERE),
     "Functionals points": Case(lambda v: error(target=wl.Functionals(v, np.ones(4))), ELSEWHERE),
@@ -111,6 +130,7 @@ CASES = {
     ),
     "mean t": Case(FIT.mean, ELSEWHERE),
     "std t": Case(FIT.std, ELSEWHERE),
+    "fit's sample t": Case(lambda v: FIT.sample(v, 1), ELSEWHERE),
     "generalization_error x": Case(error, ELSEWHERE),
     "generalization_error noise": Case(lambda v: error(noise=v), VALUES),
     "check_optimality x": Case(lambda v: wl.check_optimality(PRIOR, v).gap, ELSEWHERE),

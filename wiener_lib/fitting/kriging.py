@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
+from scipy.spatial.distance import cdist
 
 from .._core.rounding import Array
 from .._core.sources import MAX_POINTS, as_rows
@@ -11,6 +12,9 @@ from .._tables.domain import call_kernel
 from .._tables.reading import Kernel
 
 LEAST_RATIO = 1e-10  # of noise to variance; with less, Cholesky's method fails on smooth functions
+# With less noise than the first, the variance left may be so small that rounding would make it
+# negative. Each location then keeps the second as a variance of its own.
+NEARLY_EXACT, OWN_VARIANCE = 1e-6, 1e-12
 
 
 class Layout(NamedTuple):
@@ -64,7 +68,9 @@ class Kriging:
     def __init__(self, layout: Layout, x: Array, y: Array, kernel: Kernel, noise: float) -> None:
         self._layout, self._x, self._level, self._kernel = layout, x, y.mean(), kernel
         K = layout.gram(kernel, x, x)
-        np.fill_diagonal(K, np.diag(K) + max(noise, LEAST_RATIO * np.diag(K).max()))
+        variance = np.diag(K).max()
+        self._own = OWN_VARIANCE * variance * (noise < NEARLY_EXACT * variance)
+        np.fill_diagonal(K, np.diag(K) + max(noise, LEAST_RATIO * variance))
         self._regression = Regression(K.T, layout.trend(x), y - self._level)
         self._weights = self._regression.whiten(self._regression.residual, "T")
         self._recent = x[:1], self._loadings(x[:1])
@@ -95,6 +101,8 @@ class Kriging:
         covariance = self._layout.gram(self._kernel, a, b)
         covariance -= explained_a.T @ explained_b
         covariance += doubt_a.T @ doubt_b
+        if self._own:
+            covariance[cdist(as_rows(a), as_rows(b), "hamming") == 0] += self._own
         return covariance
 
     def _loadings(self, t: Array) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Integral
-from textwrap import indent
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,8 @@ class FittedPrior(Prior):
     def __repr__(self) -> str:
         noise = f"noise: variance {self.noise:.3g}, standard deviation {self.noise**0.5:.3g}"
         first, *others = self._found.summary.splitlines()
-        return f"Prior from {first}\n" + indent("\n".join([*others, noise]), "  ")
+        lines = [fill(f"  {line}", 88, subsequent_indent=6 * " ") for line in [*others, noise]]
+        return "\n".join([f"Prior from {first}", *lines])
 
     def _mean(self, where: Where) -> Array:
         return measure(lambda t: self._found.mean(t)[:, None], where, 1, len(self._known))[:, 0]
@@ -171,7 +172,8 @@ def fit_prior(
 
 def _read_covariates(covariates: Any, labels: Labels, count: int) -> list[int]:
     """Their positions among the `count` columns of x."""
-    items, columns = np.ravel(np.array(covariates, dtype=object)).tolist(), list[int]()
+    is_one = isinstance(covariates, str) or not np.iterable(covariates)
+    items, columns = [covariates] if is_one else list(covariates), list[int]()
     for item, by_name in zip(items, find(items, labels or []).tolist(), strict=True):
         is_position = isinstance(item, Integral) and not isinstance(item, bool | np.bool_)
         meanings = {by_name, item % count if is_position and -count <= item < count else -1} - {-1}
