@@ -56,9 +56,9 @@ class Domain(NamedTuple):
         if self.rows is not None:
             points = reading.indices(given, name, self.rows)
             return Located(points, Axis(what, len(points), rows), self)
-        if labels is not None:
-            order = match(labels, self._coordinates, name, Positional.IF_MISMATCHED)
-            given, labels = given.take(order, 1), named(labels)
+        if labels is not None and self.dimension:
+            given = given.take(match(labels, self._coordinates, name, Positional.IF_MISMATCHED), 1)
+        labels = named(labels)
         points, domain = reading.coordinates(given, name, self.dimension), self
         if len(points):
             domain = self._replace(dimension=as_rows(points).shape[1], labels=self.labels or labels)

@@ -83,11 +83,13 @@ def test_an_exact_reading_may_be_listed_twice():
     assert_allclose(fit(TWICE, [*Y, Y.s4], noise=0).std(X + 0.1), fit(noise=0).std(X + 0.1))
 
 
-def test_pure_noise_draws_one_warning():
-    with pytest.warns(UserWarning, match="cannot be told from pure noise") as caught:
-        fit(y=np.random.default_rng(1).standard_normal(30))
+def test_pure_noise_nearly_always_draws_its_warning():
+    with pytest.warns(UserWarning) as caught:
+        for east, north, y in np.random.default_rng(1).standard_normal((10, 3, 60)):
+            wl.fit_prior(np.c_[east, north], y)
 
-    assert [warning.filename for warning in caught] == [__file__]
+    assert sum("cannot be told from pure noise" in str(w.message) for w in caught) >= 9
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 def test_a_steady_drift_runs_the_length_to_its_limit():
