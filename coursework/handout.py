@@ -4,7 +4,9 @@ A cell of the hand-out is called by its *place*, which is its index there.
 """
 
 import re
+from pathlib import Path
 
+import nbformat
 from nbformat import NotebookNode
 from nbgrader.utils import is_grade, is_locked, is_solution
 
@@ -26,12 +28,10 @@ class Handout:
         self.code = [p for p in places if self.cells[p].cell_type == "code"]
         self.answers = [p for p in self.code if is_solution(self.cells[p])]
         self.written = [p for p in places if p not in self.code and is_solution(self.cells[p])]
-        locked = [p for p in self.code if is_locked(self.cells[p])]
-        self.tests = [p for p in locked if is_grade(self.cells[p])]
-        self.setup = [p for p in locked if p not in self.tests]
-        self.editable = [p for p in self.code if p not in locked] + self.written
+        self.locked = [p for p in places if is_locked(self.cells[p])]
+        self.tests = [p for p in self.code if p in self.locked and is_grade(self.cells[p])]
+        self.setup = [p for p in self.code if p in self.locked and p not in self.tests]
         self.prose = {line for p in places if p not in self.code for line in self.lines[p]}
-        self.stubs = {line for p in self.answers for line in self.lines[p]}
 
     def recognise(self, cell: NotebookNode, previous: int | None) -> int | None:
         """A cell's place: from its metadata, its id, its text, or the question just above it."""
@@ -50,6 +50,15 @@ class Handout:
         """Whether a text has most of a given cell's lines."""
         return len(cell_text.lines(text) & self.lines[place]) > 2 / 3 * len(self.lines[place])
 
+    def runnable(self, code: str) -> str:
+        """An answer, with fences and given prose made comments if that turns it into Python."""
+        rows = [
+            f"# {row}" if row.strip() in self.prose or row.startswith("```") else row
+            for row in code.split("\n")
+        ]
+        is_cure = not cell_text.parses(code) and cell_text.parses("\n".join(rows))
+        return "\n".join(rows) if is_cure else code
+
     def answers_tested_by(self, test: int) -> list[int]:
         """The run of code answers that stands nearest above a test."""
         last = max((p for p in self.answers if p < test), default=0)
@@ -62,3 +71,8 @@ class Handout:
         headings = re.findall(r"^#+ (.+?)(?: \([\d.]+ points?\))?$", above, re.M)
         default = headings[-1] if headings else grade_id(self.cells[place])
         return self.cells[place].metadata.get("title", default)
+
+
+def handout_of(assignment: str) -> Handout:
+    release = Path(__file__).parent / "release" / assignment / f"{assignment}.ipynb"
+    return Handout(nbformat.read(release, 4))

@@ -2,10 +2,10 @@
 
 Students copy, split, merge, move, delete, add and retype cells, and some editors drop the metadata
 by which nbgrader knows a cell. `mend` returns a notebook that has each cell of the hand-out once,
-with the student's answers in their places and their other cells around them.
+with the student's answers in their places and their other cells around them. It drops only exact
+repeats: of the hand-out's own text, or of an answer.
 """
 
-import re
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -13,14 +13,11 @@ from typing import Any
 from nbformat import NotebookNode, from_dict
 from nbgrader.utils import is_grade
 
-from cell_text import added_code, added_lines, added_prose, definitions, lines, parses, statements
+from cell_text import definitions, is_piece, lines, parses, statements
 from handout import Handout
 
 # nbgrader sends a written answer to the marker if it differs in any way from the hand-out's.
 LOOK_NEARBY = "*No answer was found in this cell. It may be in another.*"
-SEVERAL_VERSIONS = "the answer is in several versions or pieces"
-EARLIER_VERSIONS = "it may depend on an earlier answer, which is in several versions or pieces"
-OTHER_CODE = "no answer was found, but there is other code"
 
 
 @dataclass(eq=False)
@@ -33,18 +30,20 @@ class Cell:
     attachments: dict[str, Any] = field(default_factory=dict)
 
 
-def mend(submitted: NotebookNode, released: NotebookNode) -> NotebookNode:
-    """The notebook to mark. A test's `metadata.doubt` says why to look at it if it fails."""
-    work = Mending(submitted, Handout(released))
+def mend(submitted: NotebookNode, handout: Handout) -> NotebookNode:
+    work = Mending(submitted, handout)
     work.join_split_code()
     work.keep_one_of_each()
     missing = work.restore_missing_cells()
-    for answer in work.handout.answers:
+    for answer in handout.answers:
         work.find_code_answer(answer)
-    work.refuse_another_notebook(missing)
+    answered = any(work.attempts(work.at(answer), answer) for answer in handout.answers)
+    if not answered and {*handout.answers, *handout.tests, *handout.written} <= {*missing}:
+        raise ValueError("it has none of the assignment's cells")
     work.put_in_running_order()
     work.gather_written_answers(missing)
-    return work.notebook()
+    cells = [work.node(cell, f"added-{number}") for number, cell in enumerate(work.cells)]
+    return from_dict(handout.notebook | {"cells": cells})
 
 
 class Mending:
@@ -53,7 +52,6 @@ class Mending:
     def __init__(self, submitted: NotebookNode, handout: Handout) -> None:
         self.handout = handout
         self.cells: list[Cell] = []
-        self.overruled: set[int] = set()  # answers whose later copy the student saw in force
         place = None
         for cell in submitted.cells:
             place = handout.recognise(cell, previous=place)
@@ -81,37 +79,25 @@ class Mending:
         """Editors give a copy a new id."""
         return cell.place is not None and cell.id == self.handout.cells[cell.place].id
 
+    def is_untouched(self, cell: Cell) -> bool:
+        if cell.place is None:
+            return lines(cell.source) in (frozenset(), *self.handout.lines)
+        return is_piece(cell.source, self.handout.cells[cell.place].source)
+
     def attempts(self, cell: Cell, answer: int) -> list[str]:
         """The cell's versions of a code answer, but for any that is still the stub."""
         if names := self.handout.functions[answer]:
             versions = definitions(cell.source, names)
         else:
             versions = [cell.source] if answer in (cell.place, cell.copy_of) else []
-        return [version for version in versions if added_lines(version, self.handout.stubs)]
-
-    def students_part(self, cell: Cell) -> str:
-        """What the student wrote: all of their own cell, or what they added to a given one."""
-        handout = self.handout
-        if cell.place is None or cell.place in handout.editable:
-            given = handout.stubs | handout.prose
-            given |= set() if cell.place is None else handout.lines[cell.place]
-            is_code = cell.is_code and cell.place not in handout.written
-            is_new = added_lines(cell.source, given) if is_code else lines(cell.source) - given
-            return cell.source if is_new else ""
-        if cell.place in handout.code:
-            return added_code(cell.source, handout.lines[cell.place])
-        is_new = added_lines(cell.source, handout.prose)
-        own = handout.cells[cell.place].source
-        return added_prose(cell.source, handout.prose, own) if is_new else ""
+        return [version for version in versions if lines(version) - self.handout.lines[answer]]
 
     def join_split_code(self) -> None:
         """Join neighbours that are Python together but not apart."""
         start = 0
         while start < len(self.cells):
             if pieces := self.pieces_from(start):
-                whole = min(
-                    pieces, key=lambda cell: (not self.is_original(cell), cell.place is None)
-                )
+                whole = min(pieces, key=lambda c: (not self.is_original(c), c.place is None))
                 whole.source = "\n".join(piece.source for piece in pieces)
                 self.cells[start : start + len(pieces)] = [whole]
             else:
@@ -128,24 +114,26 @@ class Mending:
         return []
 
     def keep_one_of_each(self) -> None:
-        """Give each place to one cell. Of a copy, or of a given cell, keep the student's part."""
-        holders: dict[int, Cell] = {}
+        """Give each place to one cell. A copy or a locked cell that was written in stays whole."""
+        holders: dict[int | None, Cell] = {}
         for cell in sorted(self.cells, key=lambda c: (not self.is_original(c), not c.source)):
-            if cell.place is not None:
-                holders.setdefault(cell.place, cell)
+            holders.setdefault(cell.place, cell)
         kept = []
         for cell in self.cells:
-            part, place = self.students_part(cell), cell.place
-            added = [Cell(part, cell.is_code, None, place, None, cell.attachments)] if part else []
+            place = cell.place
+            theirs = Cell(cell.source, cell.is_code, None, place, None, cell.attachments)
+            added = [] if self.is_untouched(cell) else [theirs]
             if place is None:
                 kept += added
             elif cell is not holders[place]:
                 kept += added if cell.source != holders[place].source else []
-            elif place in self.handout.editable:
+            elif place not in self.handout.locked:
+                cell.is_code &= place in self.handout.code
                 kept.append(cell)
-            elif place in self.handout.tests:
+            elif place in self.handout.code:  # the given version runs last, and so prevails
                 kept += [*added, self.as_given(place)]
             else:
+                theirs.source = cell.source.removeprefix(self.as_given(place).source + "\n").strip()
                 kept += [self.as_given(place), *added]
         self.cells = kept
 
@@ -166,34 +154,17 @@ class Mending:
         if others and holder not in others:
             found = min(others, key=lambda cell: not cell.is_code)
             if found.place is None and (found.is_code or found.copy_of == answer):
-                if not self.students_part(holder):
+                if self.is_untouched(holder):
                     self.cells.remove(holder)
                 found.place, holder.place, holder = answer, None, found
             else:  # that cell has another part to play
                 holder.source += "\n\n\n" + self.attempts(found, answer)[-1]
-        self.make_runnable(holder)
+        holder.is_code, holder.source = True, self.handout.runnable(holder.source)
         for cell in self.cells[self.position(answer) + 1 :]:
             is_copy = cell.copy_of == answer or not self.attempts(cell, answer)
             overrides = definitions(cell.source, names) or self.attempts(cell, answer)
             if cell.place is None and cell.is_code and is_copy and overrides:
                 self.move(cell, before=holder)
-                self.overruled.add(answer)
-
-    def make_runnable(self, answer: Cell) -> None:
-        """Make an answer code again, without any text or checks that were merged into it."""
-        answer.is_code = True
-        if not parses(answer.source):
-            bare = added_lines(re.sub(r"(?m)^```.*", "", answer.source), self.handout.prose)
-            answer.source = bare if parses(bare) else answer.source
-        for test in self.handout.tests:
-            if self.handout.is_within(test, answer.source):
-                answer.source = added_code(answer.source, self.handout.lines[test])
-
-    def refuse_another_notebook(self, missing: list[int]) -> None:
-        handout = self.handout
-        answered = any(self.attempts(self.at(answer), answer) for answer in handout.answers)
-        if not answered and {*handout.answers, *handout.tests, *handout.written} <= {*missing}:
-            raise ValueError("it has none of the assignment's cells")
 
     def put_in_running_order(self) -> None:
         """Keep the student's order, but run given code first and a test after its answers."""
@@ -208,65 +179,35 @@ class Mending:
                 self.cells.insert(self.position(last) + 1 + len(self.added_after(last)), cell)
 
     def gather_written_answers(self, missing: list[int]) -> None:
-        """Put the text under each question into its answer, and call no doubtful one blank."""
-        strays = [
-            c for c in self.cells if c.place is None and not (c.is_code and statements(c.source))
-        ]
-        for place in self.handout.written:
-            question, answer = max(place - 1, 0), self.at(place)
-            nearby = list(dict.fromkeys(self.added_after(question) + self.added_after(place)))
-            above = self.cells[: self.cells.index(answer)]
-            answer.is_code, answer.source = False, self.students_part(answer)
-            pieces = (
-                [c for c in nearby if c in above] + [answer] + [c for c in nearby if c not in above]
-            )
-            self.join_text(pieces, answer)
-            strays = [cell for cell in strays if cell not in nearby]
-            if not answer.source and (nearby or place in missing or question in missing):
-                answer.source = LOOK_NEARBY
+        """Put each answer under its question, and call none blank if it may be elsewhere."""
+        nearby = {
+            p: self.added_after(max(p - 1, 0)) + self.added_after(p) for p in self.handout.written
+        }
+        has_strays = any(
+            cell.place not in (*self.handout.code, *nearby)
+            and not (cell.is_code and statements(cell.source) or self.is_untouched(cell))
+            and not any(cell in cells for cells in nearby.values())
+            for cell in self.cells
+        )
         for place in self.handout.written:
             answer = self.at(place)
-            answer.source = answer.source or (
-                LOOK_NEARBY if strays else self.as_given(place).source
-            )
+            if self.is_untouched(answer):
+                answer.source = ""
+            around = [c for c in nearby[place] if not self.handout.is_within(place - 1, c.source)]
+            self.join_text([c for c in self.cells if c is answer or c in around], answer)
+            if not answer.source:
+                is_doubtful = has_strays or nearby[place] or {place - 1, place} & {*missing}
+                answer.source = LOOK_NEARBY if is_doubtful else self.as_given(place).source
             if place:
                 self.cells.remove(answer)
                 self.cells.insert(self.position(place - 1) + 1, answer)
 
     def join_text(self, pieces: list[Cell], answer: Cell) -> None:
-        texts: list[str] = []
-        pictures: dict[str, Any] = {}
-        for number, piece in enumerate(pieces):
-            if piece.is_code and texts:
-                break  # text between cells of evidence reads best where it is
-            if not piece.is_code and piece.source:
-                # Every pasted picture is called image.png.
-                pictures |= {f"{number}-{name}": data for name, data in piece.attachments.items()}
-                texts.append(piece.source.replace("attachment:", f"attachment:{number}-"))
-                if piece is not answer:
-                    self.cells.remove(piece)
-        answer.source, answer.attachments = "\n\n".join(texts), pictures
-
-    def doubt(self, answer: int) -> str | None:
-        code = [cell for cell in self.cells if cell.is_code]
-        versions = {version for cell in code for version in self.attempts(cell, answer)}
-        if not versions:
-            has_code = self.students_part(self.at(answer)) or any(c.place is None for c in code)
-            return OTHER_CODE if has_code else None
-        pieces = [c for c in code if c.copy_of == answer or c in self.added_after(answer)]
-        in_pieces = not all(parses(piece.source) for piece in pieces)
-        several = len(versions) > 1 or answer in self.overruled
-        return SEVERAL_VERSIONS if several or in_pieces else None
-
-    def doubt_about_test(self, test: int) -> str | None:
-        """Any answer above a test may be called by the one that it tests."""
-        own = next(filter(None, map(self.doubt, self.handout.answers_tested_by(test))), None)
-        earlier = [self.doubt(answer) for answer in self.handout.answers if answer < test]
-        return own or (EARLIER_VERSIONS if SEVERAL_VERSIONS in earlier else None)
-
-    def notebook(self) -> NotebookNode:
-        cells = [self.node(cell, f"added-{number}") for number, cell in enumerate(self.cells)]
-        return from_dict(self.handout.notebook | {"cells": cells})
+        """Text between cells of evidence, or with pictures pasted in, reads best where it is."""
+        texts = list(takewhile(lambda c: c is answer or not (c.is_code or c.attachments), pieces))
+        if answer in texts:
+            answer.source = "\n\n".join(cell.source for cell in texts if cell.source)
+            self.cells = [cell for cell in self.cells if cell is answer or cell not in texts]
 
     def node(self, cell: Cell, new_id: str) -> dict[str, Any]:
         node: dict[str, Any] = {"id": new_id, "metadata": {}, "source": cell.source}
@@ -280,6 +221,4 @@ class Mending:
             node |= {"id": given.id, "metadata": dict(given.metadata)}
             if is_grade(given):
                 node["metadata"]["title"] = self.handout.title(cell.place)
-            if cell.place in self.handout.tests:
-                node["metadata"]["doubt"] = self.doubt_about_test(cell.place)
         return node

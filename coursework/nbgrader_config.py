@@ -1,9 +1,13 @@
 """nbgrader's settings. It reads this file when it, or JupyterLab, starts in this folder."""
 
+import glob
 import os
+import re
 import sys
 from importlib.resources import files
 from pathlib import Path
+
+from nbgrader.coursedir import CourseDirectory
 
 COURSE = str(Path(__file__).resolve().parent)
 # nbgrader imports preprocessors.py from here, and the kernels that it starts import marking.py.
@@ -16,6 +20,25 @@ c.CourseDirectory.root = COURSE
 c.CourseDirectory.course_id = "where-to-sample"
 # Not to be copied into a release or into feedback. The last is grade.py's record of a run.
 c.CourseDirectory.ignore = [".*", "__pycache__", "marked-from.txt"]
+
+
+def relative_path(
+    self: CourseDirectory,
+    nbgrader_step: str,
+    student_id: str,
+    assignment_id: str,
+    escape: bool = False,
+) -> str:
+    return (re.escape(os.sep) if escape else os.sep).join(
+        [nbgrader_step, student_id, assignment_id]
+    )
+
+
+# nbgrader globs for its files, and finds none under a folder such as "Teaching [2027]". It runs in
+# the course's own folder, so it need not be told where that is.
+if glob.escape(COURSE) != COURSE:
+    CourseDirectory.format_path = relative_path
+    c.CourseDirectory.db_url = "sqlite:///gradebook.db"
 
 # Seconds for one cell. The assignments tell students this number.
 c.Execute.timeout = 60
@@ -41,9 +64,7 @@ c.Autograde.autograde_preprocessors.append("preprocessors.ReferDoubtfulTests")
 # By default feedback shows the hidden tests and the rubrics, and both give solutions away.
 c.GenerateFeedback.preprocessors = [
     "nbgrader.preprocessors.GetGrades",
-    "nbgrader.preprocessors.ClearHiddenTests",
-    "nbgrader.preprocessors.ClearMarkScheme",
-    "preprocessors.HideTracebacks",
+    "preprocessors.HideSecrets",
     "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
 ]
 

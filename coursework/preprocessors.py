@@ -1,55 +1,55 @@
 """The steps that nbgrader_config.py adds to nbgrader's handling of a notebook."""
 
-from pathlib import Path
 from typing import Any
 
-import nbformat
 from nbformat import NotebookNode
+from nbformat.v4 import new_output
 from nbgrader.api import Gradebook
-from nbgrader.preprocessors import NbGraderPreprocessor
+from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, NbGraderPreprocessor
+from nbgrader.utils import is_locked
 
+from doubts import Doubts
+from handout import grade_id, handout_of
 from mending import mend
-
-RELEASE = Path(__file__).parent / "release"
 
 
 class RestoreCells(NbGraderPreprocessor):
     """Put back the cells and the metadata that marking relies on, whatever an editor did."""
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
-        names = resources["nbgrader"]
-        released = nbformat.read(RELEASE / names["assignment"] / f"{names['notebook']}.ipynb", 4)
-        return mend(nb, released), resources
+        return mend(nb, handout_of(resources["nbgrader"]["assignment"])), resources
 
 
 class ReferDoubtfulTests(NbGraderPreprocessor):
-    """Send a test to the marker if it lost points, and the layout of the work may be to blame."""
+    """Send a test to the marker if it lost points, and its own task may not be to blame."""
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         names = resources["nbgrader"]
         submission = names["notebook"], names["assignment"], names["student"]
+        doubts = Doubts(nb, handout_of(names["assignment"]))
+        tests = {place: doubts.given[place] for place in doubts.handout.tests}
         with Gradebook(names["db_url"]) as book:
-            for test in (cell for cell in nb.cells if "doubt" in cell.metadata):
-                grade = book.find_grade(test.metadata.nbgrader.grade_id, *submission)
-                errors = [output.get("ename") for output in test.outputs]
-                if "NameError" in errors:
-                    test.metadata.doubt = "a name is missing, so some code may not have run"
-                if grade.auto_score == grade.max_score:
-                    test.metadata.doubt = None
-                if test.metadata.doubt:
-                    grade.needs_manual_grade = True
-                    text = f"Referred to the marker: {test.metadata.doubt}."
-                    test.outputs.append(nbformat.v4.new_output("stream", text=text))
+            grades = {p: book.find_grade(grade_id(test), *submission) for p, test in tests.items()}
+            failed = [p for p, grade in grades.items() if grade.auto_score != grade.max_score]
+            for place in failed:
+                if doubt := doubts.about(place, failed):
+                    grades[place].needs_manual_grade = True
+                    tests[place].metadata.doubt = doubt
+                    text = f"Referred to the marker: {doubt}.\n"
+                    tests[place].outputs.insert(0, new_output("stream", text=text))
             book.db.commit()
         return nb, resources
 
 
-class HideTracebacks(NbGraderPreprocessor):
-    """Keep only an error's message, because a traceback quotes the hidden tests."""
+class HideSecrets(NbGraderPreprocessor):
+    """Leave out the hidden tests, the rubrics, and the tracebacks that quote the tests."""
 
     def preprocess_cell(
         self, cell: NotebookNode, resources: Any, index: int
     ) -> tuple[NotebookNode, Any]:
+        if is_locked(cell):  # any other cell is the student's, and stays as it is
+            for step in ClearHiddenTests, ClearMarkScheme:
+                step(parent=self).preprocess_cell(cell, resources, index)
         for output in cell.get("outputs", []):
             if output.output_type == "error":
                 timed_out = output.ename == "CellTimeoutError"

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 ROOT = Path(__file__).parents[2]
 SOURCES = {path.stem: path for path in sorted(ROOT.glob("coursework/source/*/*.ipynb"))}
@@ -79,3 +80,31 @@ def feedback(course, student, name):
     """A page of feedback, without the scripts and styles in its head."""
     page = (course / "feedback" / student / name / f"{name}.html").read_text("utf-8")
     return page.rpartition("</head>")[2]
+
+
+def tiny_course(folder):
+    """A course of one tiny new assignment, so that the many ways to go wrong are cheap to try."""
+
+    def cell(new, text, name, **flags):
+        flags = {"grade": False, "solution": False, "locked": False} | flags
+        return new(text, metadata={"nbgrader": {"grade_id": name, "schema_version": 3} | flags})
+
+    code = "def double(x):\n    # BEGIN SOLUTION\n    return 2 * x\n    # END SOLUTION"
+    test = (
+        "# BEGIN HIDDEN TESTS\nimport marking\nsecret = marking.generator('x').random()\n"
+        "print('problem', secret)\nassert double(secret) == secret + secret, 'Not double.'\n"
+        "# END HIDDEN TESTS"
+    )
+    cells = [
+        cell(new_code_cell, code, "double", solution=True),
+        cell(new_code_cell, test, "test-double", grade=True, locked=True, points=2),
+        cell(new_markdown_cell, "Why?", "question", locked=True),
+        cell(new_markdown_cell, "Because.", "why", grade=True, solution=True, points=3),
+    ]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    course = copy_course(folder)
+    hand_in(course, "source", "tiny", new_notebook(cells=cells, metadata={"kernelspec": kernel}))
+    with open(course / "nbgrader_config.py", "a") as config:
+        config.write("c.Execute.timeout = 20\n")
+    release(course)
+    return course

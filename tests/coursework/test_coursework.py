@@ -22,6 +22,7 @@ from courses import (
     role,
     run,
     solved,
+    tiny_course,
 )
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nbgrader.api import Gradebook
@@ -93,6 +94,7 @@ def marked(tmp_path_factory):
     for name in SOURCES:
         hand_in(submissions, "model", name, solved(course, name))
         hand_in(submissions, "blank", name, read(course, "release", name))
+    hand_in(submissions, "source", "1-kernels", read(course, "source", "1-kernels"))
     for name, mistakes in MISTAKES.items():
         hand_in(submissions, "careless", name, solved(course, name, *mistakes))
     return course, grade(course, submissions)[1]
@@ -137,6 +139,13 @@ def test_the_model_gets_every_automatic_mark_and_a_blank_gets_none(marked, name)
     assert not [out for c in cells for out in c.get("outputs", []) if out.output_type == "error"]
 
 
+def test_the_source_handed_in_as_a_trial_gets_every_automatic_mark(marked):
+    course, rows = marked
+    row = rows["source", "1-kernels"]
+    assert (row["automatic"], row["note"]) == ("26", "")
+    assert "Task 1: The Gram matrix" in feedback(course, "source", "1-kernels")
+
+
 @pytest.mark.parametrize("name", MISTAKES)
 def test_typical_mistakes_lose_just_the_marks_they_should(marked, name):
     course, _ = marked
@@ -161,6 +170,7 @@ def test_feedback_names_each_task_and_says_that_its_visible_checks_pass(marked):
     page = " ".join(feedback(course, "careless", "1-kernels").split())
     assert "Task 1: The Gram matrix</a>: 3 / 3" in page
     assert "Task 2: An orthonormal basis</a>: 0 / 4" in page
+    assert 'it relies on "Task 2: An orthonormal basis"' in html.unescape(page)
     for name in SOURCES:
         assert "Test cell" not in feedback(course, "model", name)
         graded = [c for c in read(course, "autograded/model", name).cells if role(c).get("grade")]
@@ -171,31 +181,7 @@ def test_feedback_names_each_task_and_says_that_its_visible_checks_pass(marked):
 
 @pytest.fixture
 def small_course(tmp_path):
-    """A course of one tiny new assignment, so that the many ways to go wrong are cheap to try."""
-
-    def cell(new, text, name, **flags):
-        flags = {"grade": False, "solution": False, "locked": False} | flags
-        return new(text, metadata={"nbgrader": {"grade_id": name, "schema_version": 3} | flags})
-
-    code = "def double(x):\n    # BEGIN SOLUTION\n    return 2 * x\n    # END SOLUTION"
-    test = (
-        "# BEGIN HIDDEN TESTS\nimport marking\nsecret = marking.generator('x').random()\n"
-        "print('problem', secret)\nassert double(secret) == secret + secret, 'Not double.'\n"
-        "# END HIDDEN TESTS"
-    )
-    cells = [
-        cell(new_code_cell, code, "double", solution=True),
-        cell(new_code_cell, test, "test-double", grade=True, locked=True, points=2),
-        cell(new_markdown_cell, "Why?", "question", locked=True),
-        cell(new_markdown_cell, "Because.", "why", grade=True, solution=True, points=3),
-    ]
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    course = copy_course(tmp_path / "course")
-    hand_in(course, "source", "tiny", new_notebook(cells=cells, metadata={"kernelspec": kernel}))
-    with open(course / "nbgrader_config.py", "a") as config:
-        config.write("c.Execute.timeout = 20\n")
-    release(course)
-    return course
+    return tiny_course(tmp_path / "course")
 
 
 def test_a_broken_submission_costs_only_its_author(small_course, tmp_path):
@@ -221,7 +207,7 @@ def test_a_broken_submission_costs_only_its_author(small_course, tmp_path):
         hand_in(submissions, student, "tiny", notebook)
     hand_in(submissions, "renamed", "tiny", solved(course, "tiny"), filename="<b>final.ipynb")
     (submissions / "absent").mkdir()
-    class_list |= {"renamed": (None, "0", "final.ipynb"), "absent": (None, "0", "is missing")}
+    class_list |= {"renamed": (None, "2", "final.ipynb"), "absent": (None, "0", "is missing")}
     before = snapshot(submissions)
 
     printed, rows = grade(course, submissions)
@@ -274,18 +260,46 @@ def test_rearranged_work_is_marked_or_referred_to_the_marker(small_course, tmp_p
     assert "No response" not in feedback(course, "below", "tiny")
 
 
-def test_a_change_anywhere_in_the_library_marks_afresh(tmp_path):
+def test_a_change_to_the_librarys_code_marks_afresh_and_one_to_its_words_does_not(tmp_path):
     library = shutil.copytree(ROOT / "wiener_lib", tmp_path / "wiener_lib")
     (library / "new/deeper").mkdir(parents=True)
+    versions = ["def f(): return 1", "def f():\n 'Words.'\n return 1  # more", "def f(): return 2"]
     script = (
         f"import sys; sys.path[:0] = {[str(tmp_path), str(ROOT / 'coursework')]}\n"
-        "from grade import rules_digest\n"
-        "for text in 'one', 'two':\n"
+        "from autograding import rules_digest\n"
+        f"for text in {versions}:\n"
         "    with open('wiener_lib/new/deeper/module.py', 'w') as file: file.write(text)\n"
         "    print(rules_digest.__wrapped__('1-kernels'))"
     )
-    first, second = run(sys.executable, "-c", script, cwd=tmp_path).split()
-    assert first != second
+    first, reworded, changed = run(sys.executable, "-c", script, cwd=tmp_path).split()
+    assert first == reworded != changed
+
+
+def test_a_failure_in_writing_feedback_leaves_the_marks(small_course, tmp_path):
+    course, submissions = small_course, tmp_path / "in"
+    for student in "ada", "ben":
+        hand_in(submissions, student, "tiny", solved(course, "tiny"))
+    (course / "templates/feedback/named-tasks.html.j2").write_text("{{ 1 / 0 }}")
+    (course / "feedback").mkdir()
+    (course / "feedback/ben").touch()  # so that no page at all can be written
+    rows = grade(course, submissions)[1].values()
+    assert [row["total"] for row in rows] == ["2", "2"]
+    assert all("The marks stand" in row["note"] for row in rows)
+    assert "test-double: 2 / 2" in feedback(course, "ada", "tiny")
+
+
+def test_an_override_does_not_hide_a_resubmissions_mark(small_course, tmp_path):
+    course, submissions = small_course, tmp_path / "in"
+    hand_in(submissions, "ada", "tiny", solved(course, "tiny", ("2 * x", "x")))
+    grade(course, submissions)
+    with Gradebook(f"sqlite:///{course}/gradebook.db") as book:
+        book.find_grade("test-double", "tiny", "tiny", "ada").manual_score = 0.5
+        book.db.commit()
+    hand_in(submissions, "ada", "tiny", solved(course, "tiny"))
+    row = grade(course, submissions)[1]["ada", "tiny"]
+    assert (row["total"], row["to_mark_by_hand"]) == ("0.5", "test-double (resubmitted), why")
+    for text in row["note"], feedback(course, "ada", "tiny"):
+        assert "now earns 2 automatically, but the 0.5 given by hand" in text
 
 
 def test_marking_again_keeps_hand_marks_and_follows_the_seed_and_the_submission(
@@ -317,9 +331,9 @@ def test_marking_again_keeps_hand_marks_and_follows_the_seed_and_the_submission(
     assert snapshot(submissions) == before
 
     (notebook,) = submissions.rglob("*.ipynb")
-    notebook.rename(notebook.with_name("final.ipynb"))
+    notebook.rename(notebook.with_name("final.pdf")).write_text("%PDF")
     assert marks_and_problem() == (("0", "2.5", ""), [])
-    for words in "Score: 2.5 / 5", "why: 2.5 / 3", "Nicely put.", "final.ipynb":
+    for words in "Score: 2.5 / 5", "why: 2.5 / 3", "Nicely put.", "final.pdf":
         assert words in feedback(course, "ada", "tiny")
 
     hand_in(submissions, "ada", "tiny", solved(course, "tiny", ("Because.", "On reflection, no.")))

@@ -2,10 +2,11 @@
 
 import inspect
 import re
-import sys
 from functools import cache
 from pathlib import Path
 
+import factories
+import marking
 import nbformat
 import numpy as np
 import pytest
@@ -16,10 +17,6 @@ import wiener_lib as wl
 from wiener_lib import generalization_error as innocent_name
 
 COURSE = Path(__file__).parents[2] / "coursework"
-sys.path.insert(0, str(COURSE))
-
-import factories  # noqa: E402
-import marking  # noqa: E402
 
 TASKS = {
     "1-kernels": (

@@ -1,48 +1,19 @@
 """What students do to a notebook, tried on the mending step alone, without nbgrader's kernels."""
 
-import copy
+import random
 import re
-import sys
 import zipfile
 from functools import cache
 
 import nbformat
 import pytest
-from courses import RELEASED_COURSE, ROOT, SOURCES, role
+from courses import RELEASED_COURSE, SOURCES, role
+from doubts import EARLIER_FAULT, IN_PIECES, OTHER_CODE, SEVERAL_VERSIONS, Doubts
+from hand_outs import NAME, blank, handout, parts, solved, source
+from mending import LOOK_NEARBY, mend
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from nbgrader import preprocessors
 
-sys.path.insert(0, str(ROOT / "coursework"))
-
-from mending import EARLIER_VERSIONS, LOOK_NEARBY, OTHER_CODE, SEVERAL_VERSIONS, mend  # noqa: E402
-
-NAME = "1-kernels"
 BLANK = "YOUR ANSWER HERE"
-
-
-@cache
-def source(name=NAME):
-    return nbformat.read(SOURCES[name], 4)
-
-
-@cache
-def handout(name=NAME):
-    notebook = copy.deepcopy(source(name))
-    for step in "ClearSolutions", "ClearHiddenTests", "ClearMarkScheme":
-        notebook, _ = getattr(preprocessors, step)(enforce_metadata=False).preprocess(notebook, {})
-    return notebook
-
-
-def blank(name=NAME):
-    return [nbformat.NotebookNode(cell) for cell in handout(name).cells]
-
-
-def solved(name=NAME, cells=None):
-    cells = cells or blank(name)
-    for cell, model in zip(cells, source(name).cells, strict=True):
-        if role(cell).get("solution"):
-            cell.source = re.sub(r" *# (BEGIN|END) SOLUTION\n?", "", model.source).rstrip()
-    return cells
 
 
 def place(name, cells=None):
@@ -55,7 +26,7 @@ def copied(cell, **changes):
 
 
 def mended(cells, name=NAME):
-    notebook = mend(nbformat.from_dict({"cells": cells}), handout(name))
+    notebook = mend(nbformat.from_dict({"cells": cells}), parts(name))
     assert sorted(role(c)["grade_id"] for c in notebook.cells if role(c)) == sorted(
         role(c)["grade_id"] for c in handout(name).cells if role(c)
     )
@@ -70,8 +41,9 @@ def failures(cells):
 def failures_of(cells):
     code = [cell for cell in cells if cell.cell_type == "code"]
     raised = raising(tuple(cell.source for cell in code))
-    tests = [code[i] for i in raised if role(code[i]).get("grade")]
-    return {role(test)["grade_id"]: test.metadata.doubt for test in tests}
+    tests = [role(code[i])["grade_id"] for i in raised if role(code[i]).get("grade")]
+    doubts = Doubts(nbformat.from_dict({"cells": cells}), parts())
+    return {test: doubts.about(place(test), list(map(place, tests))) for test in tests}
 
 
 @cache  # most cases mend to the same code
@@ -130,12 +102,14 @@ def test_a_hand_out_of_this_or_the_first_version_comes_through_as_it_is(name, fi
     for cells in fill(name, blank(name)), fill(name, first):
         answers = [cell.source for cell in cells if role(cell).get("solution")]
         result = mended(saved(cells), name)
-        assert [cell.id for cell in result] == [cell.id for cell in handout(name).cells]
-        assert not any(cell.metadata.get("doubt") for cell in result)
+        # Where the wording has changed since, the old might be the student's, and stays too.
+        reworded = {c.source for c in cells} - {c.source for c in handout(name).cells}
+        ids = [c.id for c in result if c.id in parts(name).by_id or c.source not in reworded]
+        assert ids == [cell.id for cell in handout(name).cells]
         if fill is solved:
             assert [cell.source for cell in result if role(cell).get("solution")] == answers
         else:
-            assert set(written_in(result).values()) == {BLANK}
+            assert set(written_in(result).values()) <= {BLANK, *[LOOK_NEARBY] * bool(reworded)}
 
 
 @pytest.mark.parametrize("text", ["kept", "emptied", "as handed out"])
@@ -168,7 +142,7 @@ def test_a_wrong_answer_with_a_right_copy_is_referred_to_the_marker():
     cells, p = solved(), place("blind-spot")
     cells.insert(p + 1, copied(cells[p]))
     cells[p].source = cells[p].source.replace("psi - ", "psi + ")
-    assert failures(cells) == {"test-blind-spot": SEVERAL_VERSIONS}
+    assert failures(cells) == {"test-blind-spot": SEVERAL_VERSIONS.format("blind_spot")}
     del cells[p + 1]
     assert failures(cells) == {"test-blind-spot": None}
 
@@ -178,15 +152,43 @@ def test_a_copy_that_differs_only_outside_the_answers_function_is_referred_too()
     answer = cells[p].source.replace("psi - ", "psi - SIGN * ")
     cells[p].source = f"SIGN = -1\n{answer}"
     cells.insert(p + 1, copied(cells[p], source=f"SIGN = 1\n{answer}"))
-    assert failures(cells) == {"test-blind-spot": SEVERAL_VERSIONS}
+    assert failures(cells) == {"test-blind-spot": SEVERAL_VERSIONS.format("SIGN")}
+
+
+@pytest.mark.parametrize("helper", ["def sign():\n    return {}", "sign = lambda: {}"])
+def test_a_helper_in_two_versions_is_referred_to_the_marker(helper):
+    cells, p = solved(), place("blind-spot")
+    cells[p].source = cells[p].source.replace("psi - ", "psi - sign() * ")
+    cells.insert(p, new_code_cell(helper.format(-1)))
+    assert failures(cells) == {"test-blind-spot": None}
+    cells.insert(2, new_code_cell(helper.format(1)))
+    assert failures(cells) == {"test-blind-spot": SEVERAL_VERSIONS.format("sign")}
+
+
+def test_scratch_names_that_no_answer_uses_raise_no_doubt():
+    cells, p = solved(), place("blind-spot")
+    cells[p].source = cells[p].source.replace("psi - ", "psi + ")
+    cells[p:p] = [new_code_cell("A = psi = 1"), new_code_cell("A = psi = 2")]
+    assert failures(cells) == {"test-blind-spot": None}
+    cells.insert(p, new_code_cell("    return what remains"))
+    assert failures(cells) == {"test-blind-spot": IN_PIECES}
+
+
+def test_a_right_task_is_not_blamed_for_the_wrong_one_that_it_calls():
+    cells = solved()
+    cells[GRAM].source = "def energy_gram(p, L):\n    return 2 * np.eye(len(p))"
+    assert failures(cells) == {
+        "test-gram": None,
+        "test-kernel": EARLIER_FAULT.format('"Task 1: The Gram matrix"'),
+    }
 
 
 def test_a_right_copy_refers_the_tests_that_depend_on_it_too_and_counts_once_it_is_alone():
     cells = solved()
     cells.insert(GRAM + 1, copied(cells[GRAM]))
     cells[GRAM].source = "def energy_gram(p, L):\n    return 2 * np.eye(p)"
-    own, *later = failures(cells).values()
-    assert own == SEVERAL_VERSIONS and set(later) == {EARLIER_VERSIONS}
+    doubt = SEVERAL_VERSIONS.format("energy_gram")
+    assert failures(cells) == {"test-gram": doubt, "test-kernel": doubt}
     del cells[GRAM]
     assert not failures(cells)
 
@@ -313,9 +315,66 @@ def test_pasted_pictures_of_the_same_name_both_survive():
         cells.insert(
             LIMIT + 1, new_markdown_cell("![](attachment:image.png)", attachments=pictures)
         )
-    answer = mended(cells)[LIMIT]
-    names = re.findall(r"attachment:(.*?)\)", answer.source)
-    assert [answer.attachments[name]["image/png"] for name in names] == ["BBBB", "AAAA"]
+    answer, *below = mended(cells)[LIMIT : LIMIT + 3]
+    assert answer.source == LOOK_NEARBY
+    assert [cell.attachments["image.png"]["image/png"] for cell in below] == ["BBBB", "AAAA"]
+
+
+def test_no_line_is_removed_however_like_the_hand_outs_it_is(saved):
+    """A proof ends with the claim, and a student's own check begins as the given ones do."""
+    for p in EVERY_PLACE:
+        nearly = max(blank()[p].source.split("\n"), key=len) + " "
+        own = f"{nearly}# so" if blank()[p].cell_type == "code" else f"So {nearly}".strip()
+        for position in range(3):
+            cells = solved()
+            if position:
+                cells.insert(p + position - 1, copied(cells[p], source=own))
+            else:
+                cells[p].source += f"\n{own}"
+            assert own.strip() in "\n".join(cell.source for cell in mended(saved(cells)))
+
+
+def test_a_check_of_the_students_own_stays_whole():
+    cells, own = (
+        solved(),
+        "expect(\n    energy_gram(np.array([2]), 1.0),\n    [[4]],\n    'Mine',\n)",
+    )
+    cells[GRAM + 1].source += f"\n{own}"
+    assert any(own in cell.source for cell in mended(cells))
+
+
+def test_a_formula_of_the_question_may_stand_alone_in_an_answer():
+    cells = blank()
+    formula = max(cells[LIMIT - 1].source.split("\n"), key=len)
+    cells[LIMIT].source = "Hence"
+    cells.insert(LIMIT + 1, new_markdown_cell(formula))
+    assert written(cells)["limit"] == f"Hence\n\n{formula}"
+
+
+def test_no_line_is_removed_by_any_run_of_edits(saved):
+    for seed in range(60):
+        rng, cells, own = random.Random(seed), solved() if seed % 2 else blank(), []
+        for step in range(8):
+            p = rng.randrange(len(cells) - 1)
+            cell, rows = cells[p], cells[p].source.split("\n")
+            cut, kind = rng.randrange(len(rows) + 1), rng.choice(["code", "markdown", "raw"])
+            match rng.choice(["write", "write", "copy", "split", "merge", "move", "retype"]):
+                case "write":
+                    own.append(f"own_{step}_line = 1")
+                    cell.source = "\n".join([*rows[:cut], own[-1], *rows[cut:]])
+                case "copy":
+                    cells.insert(p + 1, copied(cell))
+                case "split":
+                    cells.insert(p + 1, copied(cell, source="\n".join(rows[cut:])))
+                    cell.source = "\n".join(rows[:cut])
+                case "merge":
+                    cell.source += "\n\n" + cells.pop(p + 1).source
+                case "move":
+                    cells.insert(rng.randrange(len(cells)), cells.pop(p))
+                case "retype":
+                    cell.cell_type = kind
+        shown = "\n".join(cell.source for cell in mended(saved(cells)))
+        assert [line for line in own if line not in shown] == [], seed
 
 
 @pytest.mark.parametrize("cells", [new_notebook().cells, solved("2-learner")])
