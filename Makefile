@@ -3,6 +3,8 @@ VENV ?= .venv
 NOTEBOOKS ?= book/*.ipynb
 COURSE ?= coursework
 SUBMISSIONS ?= $(COURSE)/submitted
+# As variables of the shell, their quotes and backslashes stay as they are.
+export COURSE SUBMISSIONS
 
 # The versions of Python for which every package in requirements.txt has a wheel.
 SUPPORTED := 3.11 3.12 3.13 3.14
@@ -67,12 +69,13 @@ lab: $(READY)  ## Open the notebooks in JupyterLab
 
 refresh: $(BOOK_READY)  ## Store fresh outputs in NOTEBOOKS (all of them by default)
 	"$(BIN)/python" tools/refresh_outputs.py $(NOTEBOOKS)
+	"$(BIN)/python" tools/works_cited.py
 
 assignments: $(READY)  ## Write the students' versions to coursework/release
-	cd "$(COURSE)" && "$(BIN)/nbgrader" generate_assignment "*" --force --log-level=ERROR
+	cd "$$COURSE" && "$(BIN)/nbgrader" generate_assignment "*" --force --log-level=ERROR
 
-grade: assignments  ## Mark the folder SUBMISSIONS into coursework/marks.csv and coursework/feedback
-	"$(BIN)/python" "$(COURSE)/grade.py" "$(SUBMISSIONS)"
+grade: assignments  ## Mark SUBMISSIONS, a folder or a zip file, into coursework/marks.csv and feedback
+	"$(BIN)/python" "$$COURSE/grade.py" "$$SUBMISSIONS"
 
 benchmark: supported-python  ## Install the peers apart from the book's tools, measure SECTIONS (all by default), and write book/benchmarks.md
 	$(PYTHON) -m venv --clear .venv-benchmark
@@ -93,7 +96,8 @@ clean:  ## Remove what the builds wrote
 	rm -rf _build
 
 $(BOOK_READY): requirements.txt pyproject.toml $(NEW_VENV)
-	"$(BIN)/python" -m pip install -q -c requirements.txt -e ".[book]" jupyter-book sphinx-mathjax-offline
+	"$(BIN)/python" -m pip install -q -c requirements.txt -e ".[book]" jupyter-book \
+		setuptools sphinx-mathjax-offline
 	touch "$@"
 
 $(READY): $(BOOK_READY)

@@ -5,7 +5,6 @@ only_build_toc_files: true
 # The first two patterns keep hidden folders such as .venv from being read.
 exclude_patterns: [".*", "**/.*", _build, build, venv, tests, coursework]
 execute: {execute_notebooks: force, timeout: 300}
-bibtex_bibfiles: [book/refs.bib]
 parse:
   myst_enable_extensions: [amsmath, dollarmath, colon_fence]
 latex:
@@ -24,6 +23,8 @@ sphinx:
     plain_sources: book/_ext
     print_edition: book/_ext
     publishing: book/_ext
+    reference: book/_ext
+    running: book/_ext
     theme_fixes: book/_ext
   recursive_update: true
   config:

@@ -1,110 +1,140 @@
-"""Offer the chapters for download as they were run: each one alone, and all in one archive."""
+"""Offer the chapters for download as they were run: each one alone, and all in one archive.
+
+The archive holds the library's wheel too, and so is all that a reader needs.
+"""
 
 import json
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import nbformat
-from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 from sphinx.application import Sphinx
 
+import reference
+import running
+
 ARCHIVE = "where-to-sample.zip"
-# Sphinx writes this page from the docstrings, so its source is of no use to a reader.
-GENERATED = "reference.md"
+# Stands for the site's address until downloads.js, in the reader's browser, knows it.
+THIS_SITE = "THIS-SITE/"
 # A link to a page of the book: its words, the page's file, and perhaps an anchor.
 BOOK_LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]\(([\w-]+\.(?:ipynb|md))(?:#([^)\s]+))?\)")
 
 
-def address(app: Sphinx, file: str, anchor: str = "") -> str:
-    """Where a page, or a place on it, is on the published site."""
-    docname = f"book/{Path(file).stem}"
-    if place := app.env.metadata.get(docname, {}).get("myst_slugs", {}).get(anchor):
-        anchor = place[1]  # Sphinx spells a heading's id in its own way
-    return f"{app.config.html_baseurl}{docname}.html{anchor and '#'}{anchor}"
+@dataclass(frozen=True)
+class Edition:
+    """The pages for a reader who has some files at hand, and may know where the site is."""
 
+    app: Sphinx
+    at_hand: Collection[str]
+    site: str
 
-def relink(app: Sphinx, text: str, at_hand: Collection[str]) -> str:
-    """Keep links to the files at hand. The rest lead to the site if there is one, or nowhere."""
+    def address(self, file: str, anchor: str = "") -> str:
+        """Where a page, or a place on it, is on the site."""
+        docname = f"book/{Path(file).stem}"
+        if place := self.app.env.metadata.get(docname, {}).get("myst_slugs", {}).get(anchor):
+            anchor = place[1]  # Sphinx spells a heading's id in its own way
+        return f"{self.site}{docname}.html{anchor and '#'}{anchor}"
 
-    def replace(link: re.Match[str]) -> str:
-        words, file, anchor = link.groups("")
-        if file in at_hand:
-            return link[0]
-        return f"[{words}]({address(app, file, anchor)})" if app.config.html_baseurl else words
+    def relink(self, text: str) -> str:
+        """Keep links to the files at hand. The rest lead to the site if it is known, or nowhere."""
 
-    return BOOK_LINK.sub(replace, text)
+        def replace(link: re.Match[str]) -> str:
+            words, file, anchor = link.groups("")
+            if file in self.at_hand:
+                return link[0]
+            return f"[{words}]({self.address(file, anchor)})" if self.site else words
 
+        return BOOK_LINK.sub(replace, text)
 
-def preface(app: Sphinx, page: Path) -> NotebookNode:
-    options, title = app.config.html_theme_options, app.config.html_title
-    if app.config.html_baseurl:
-        title = f"[{title}]({address(app, page.name)})"
-    if repository := options["repository_url"]:
-        source = f"git+{repository}@{options['repository_branch']}"
-        install = f'`pip install "wiener-lib[book] @ {source}"`'
-    else:
-        install = '`pip install ".[book]"` in a copy of the book\'s repository'
-    text = f"*From the book {title}.* To run it, first do {install}."
-    return new_markdown_cell(text, id="preface")
+    def preface(self, page: Path) -> str:
+        title = self.app.config.html_title
+        if self.site:
+            title = f"[{title}]({self.address(page.name)})"
+        text = f"*From the book {title}.* To run its code, see [Install and run](running.md)."
+        if len(self.at_hand) == 1:
+            text += (
+                f" That page of the book's site has `{ARCHIVE}`, which holds the library and all"
+                " the notebooks, and keeps their links to one another."
+            )
+        return self.relink(text)
 
+    def markdown(self, page: Path) -> str:
+        text = page.read_text(encoding="utf-8")
+        if f"book/{page.stem}" == running.PAGE:
+            return self.relink(running.with_other_routes(self.app, text))
+        if f"book/{page.stem}" == reference.PAGE:
+            text = reference.written_out(self.app, text)
+        return f"{self.preface(page)}\n\n{self.relink(text)}"
 
-def download(app: Sphinx, page: Path, at_hand: Collection[str]) -> str:
-    """A page's source, with the outputs of this build, for a reader who has the files at hand."""
-    if page.suffix == ".md":
-        return relink(app, page.read_text(encoding="utf-8"), at_hand)
-    folder = Path(app.env.mystnb_config.output_folder)  # type: ignore[attr-defined]
-    executed = nbformat.read(folder / page.relative_to(app.srcdir), as_version=4)
-    runs = (cell for cell in executed.cells if cell.cell_type == "code")
-    notebook = nbformat.read(page, as_version=4)
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            run = next(runs)
-            cell.update(outputs=run.outputs, execution_count=run.execution_count)
-        else:
-            cell.source = relink(app, cell.source, at_hand)
-        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
-            if "text/markdown" in data:
-                data["text/markdown"] = relink(app, data["text/markdown"], at_hand)
-    notebook.cells.insert(0, preface(app, page))
-    return nbformat.writes(notebook)
+    def notebook(self, page: Path) -> str:
+        """The source, with the outputs of this build."""
+        folder = Path(self.app.env.mystnb_config.output_folder)  # type: ignore[attr-defined]
+        executed, notebook = (
+            nbformat.reader.reads(file.read_text(encoding="utf-8"))  # validated once already
+            for file in (folder / page.relative_to(self.app.srcdir), page)
+        )
+        runs = (cell for cell in executed.cells if cell.cell_type == "code")
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                run = next(runs)
+                cell.update(outputs=run.outputs, execution_count=run.execution_count)
+            else:
+                cell.source = self.relink(cell.source)
+            for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+                if "text/markdown" in data:
+                    data["text/markdown"] = self.relink(data["text/markdown"])
+        notebook.cells.insert(0, new_markdown_cell(self.preface(page), id="preface"))
+        return nbformat.v4.writes(notebook)
+
+    def text(self, page: Path) -> str:
+        return self.markdown(page) if page.suffix == ".md" else self.notebook(page)
 
 
 def write_downloads(app: Sphinx, exception: Exception | None) -> None:
     if exception or app.builder.format != "html":
         return
     pages = [Path(app.env.doc2path(docname)) for docname in sorted(app.env.found_docs)]
+    site = app.config.html_baseurl
     for page in pages:
-        text = download(app, page, at_hand=[page.name])
         file = Path(app.outdir, "_sources", page.relative_to(app.srcdir))
-        file.write_text(text, encoding="utf-8")
-        # A page opened from disk can save a file only if it gets the text from a script.
-        script = f"saveFile({json.dumps(page.name)}, {json.dumps(text)});"
-        Path(f"{file}.js").write_text(script, encoding="utf-8")
+        file.write_text(Edition(app, [page.name], site).text(page), encoding="utf-8")
+        saved = [page.name, Edition(app, [page.name], site or THIS_SITE).text(page), THIS_SITE]
+        Path(f"{file}.js").write_text(f"saveFile(...{json.dumps(saved)});", encoding="utf-8")
 
-    bundled = {page.name: page for page in pages if page.name != GENERATED}
+    together = Edition(app, {page.name for page in pages}, site)
     with ZipFile(Path(app.outdir, ARCHIVE), "w", ZIP_DEFLATED) as archive:
-        for name, page in bundled.items():
-            archive.writestr(name, download(app, page, at_hand=bundled))
-        for attachment in app.env.dlfiles:
-            archive.write(app.srcdir / attachment, Path(attachment).name)
+        for page in pages:
+            archive.writestr(page.name, together.text(page))
+        archive.writestr("README.md", archive.read("running.md"))
+        for file in [running.build_wheel(app), *(app.srcdir / name for name in app.env.dlfiles)]:
+            archive.write(file, file.name)
 
 
 def offer_archive(app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any) -> None:
     for menu in context.get("header_buttons", []):
         if menu.get("label") == "download-buttons":
-            button = {
+            archive = {
                 "type": "link",
                 "url": context["pathto"](ARCHIVE, 1),
                 "text": "All notebooks",
-                "tooltip": "Download all the notebooks, linked to one another",
+                "tooltip": "Download the library and all the notebooks, linked to one another",
                 "icon": "fas fa-file-zipper",
                 "label": "download-archive-button",
             }
-            menu["buttons"].insert(1, button)
+            how = {
+                "type": "link",
+                "url": context["pathto"](f"{running.PAGE}.html", 1),
+                "text": "How to run them",
+                "tooltip": "Install the library, and open JupyterLab",
+                "icon": "fas fa-circle-question",
+                "label": "how-to-run-button",
+            }
+            menu["buttons"][1:1] = [archive, how]
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -1,7 +1,7 @@
 """Run the notebooks side by side. Jupyter Book has no option for Sphinx's ``-j``."""
 
 from functools import partial
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from jupyter_cache.executors.utils import single_nb_execution
@@ -24,7 +24,8 @@ def deal_pages(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
 
 def execute_over_private_sockets(*args: Any, **options: Any) -> Any:
     """Kernels that start together over TCP can pick the same port, and each prints a warning."""
-    with TemporaryDirectory() as folder:
+    # A socket's whole path must fit in about a hundred bytes.
+    with TemporaryDirectory(dir="/tmp" if len(gettempdir().encode()) > 70 else None) as folder:
         config = Config(KernelManager={"transport": "ipc", "ip": f"{folder}/kernel"})
         return execute(*args, config=config, **options)
 

@@ -15,6 +15,22 @@ from sphinx.application import Sphinx
 KINDS = r"Fig\.|Table|Lemma|Theorem|Proposition|Corollary|Definition|Exercise"
 LABEL = re.compile(rf"({KINDS})\s([A-Z]*[\d.]*\d)")
 
+# The page that goes through each section of the paper.
+SECTIONS = {
+    "1": "related-work",
+    "2": "01-inverse-problem",
+    "3": "03-wiener-learner",
+    "3.1": "03-wiener-learner",
+    "3.2": "03-wiener-learner",
+    "4": "04-trace",
+    "4.1": "04-trace",
+    "4.2": "08-points",
+    "5": "09-three-sines",
+    "5.1": "09-three-sines",
+    "5.2": "10-contour",
+}
+PAGE_NUMBER = re.compile(r"(\d+)\.\s|Appendix\s([IVX]+)\b")
+
 
 def labelled(doctree: nodes.document) -> Iterator[tuple[str, nodes.Element]]:
     """Each heading, caption or bold opening that starts like "Lemma 4.2", and what it opens."""
@@ -44,6 +60,11 @@ def places(app: Sphinx) -> Iterator[tuple[str, str, str]]:
         yield from ((f"Eq. {tag}", docname, f"eq-{tag}") for tag in page.get("equation_tags", []))
     for docname, page in pages:
         yield from ((label, docname, anchor) for label, anchor in page.get("labels", {}).items())
+    for docname, title in sorted(app.env.titles.items()):
+        if number := PAGE_NUMBER.match(title.astext()):
+            yield f"Chapter {number[1]}" if number[1] else number[0], docname, ""
+    yield from ((f"Section {number}", f"book/{page}", "") for number, page in SECTIONS.items())
+    yield "Install", "book/running", ""
     python: Any = app.env.get_domain("py")
     for name, entry in python.objects.items():
         yield name, entry.docname, entry.node_id
@@ -59,9 +80,15 @@ def write_places(app: Sphinx, exception: Exception | None) -> None:
     Path(app.outdir, "_static/places.js").write_text(script, encoding="utf-8")
 
 
+def typeset_snippets(app: Sphinx) -> None:
+    """Sphinx gives MathJax only to a page with formulas of its own."""
+    app.env.get_domain("math").data["has_equations"]["search"] = True
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("doctree-read", note_places)
     app.connect("build-finished", write_places)
+    app.connect("builder-inited", typeset_snippets)
     app.add_js_file("places.js", loading_method="defer")
     app.add_js_file("finding.js", loading_method="defer")
     return {"parallel_read_safe": True}

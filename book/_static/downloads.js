@@ -1,20 +1,22 @@
-// Make the download button save the page's source, and not show it. See _ext/downloads.py.
+// Make a link to the page's source save it, and not show it. See _ext/downloads.py.
 
-function saveFile(name, text) {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+// Only now is it known where the site stands, and so where the links to other pages should lead.
+function saveFile(name, text, placeholder) {
+  const site = new URL(document.documentElement.dataset.content_root, location).href;
+  const linked = text.replaceAll(placeholder, () => site.replaceAll("(", "%28").replaceAll(")", "%29"));
+  const href = URL.createObjectURL(new Blob([linked], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
 
 for (const link of document.querySelectorAll(".dropdown-download-buttons a")) {
-  link.download = "";
+  if (!link.pathname.endsWith(".html")) link.download = "";
   link.removeAttribute("target");
 }
 
-// From disk the browser ignores `download`, so a script beside the file calls saveFile.
-if (location.protocol === "file:") {
-  document.querySelector(".btn-download-source-button")?.addEventListener("click", (event) => {
+// A page opened from disk cannot fetch a file, so a script beside the file calls saveFile.
+for (const link of document.querySelectorAll(".btn-download-source-button, .run-it a:first-child")) {
+  link.addEventListener("click", (event) => {
     event.preventDefault();
-    const src = `${event.currentTarget.href}.js`;
-    document.head.append(Object.assign(document.createElement("script"), { src }));
+    document.head.append(Object.assign(document.createElement("script"), { src: `${link.href}.js` }));
   });
 }

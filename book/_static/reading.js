@@ -7,9 +7,14 @@
     const close = Object.assign(document.createElement("button"), { textContent: "Close" });
     dialog.append(close, Object.assign(new Image(), { src: image.src, alt: image.alt }));
     dialog.addEventListener("click", () => dialog.close());
-    dialog.addEventListener("close", () => dialog.remove());
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      if (history.state === "enlarged") history.back();
+    });
     document.body.appendChild(dialog).showModal();
+    history.pushState("enlarged", "");  // it looks like a page, so Back must close it
   }
+  addEventListener("popstate", () => document.querySelector("dialog.enlarged")?.close());
 
   for (const image of document.querySelectorAll(".bd-article figure img")) {
     const button = Object.assign(document.createElement("button"), { textContent: "Enlarge" });

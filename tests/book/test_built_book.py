@@ -3,11 +3,14 @@
 import dataclasses
 import importlib
 import inspect
+import re
 from functools import cache
+from zipfile import ZipFile
 
 import pytest
 from book_sources import NOTEBOOKS, PAGES, PAPER_EQUATIONS, ROOT, cells, tags
 from bs4 import BeautifulSoup, SoupStrainer
+from markdown_it import MarkdownIt
 from matplotlib.image import imread
 
 BUILD = ROOT / "_build"
@@ -84,6 +87,27 @@ def test_every_public_name_is_explained_on_the_reference_page():
     entries = article("reference").select("dt[id]")
     explained = {entry["id"] for entry in entries if entry.find_next_sibling("dd").text.strip()}
     assert not sorted(PUBLIC.keys() - explained)
+
+
+def test_the_reference_in_the_zip_has_every_name_and_every_word_of_the_sites():
+    with ZipFile(built("html/where-to-sample.zip")) as archive:
+        text = archive.read("reference.md").decode()
+    for name in PUBLIC:
+        assert f"{name.removeprefix('wiener_lib.')}`\n" in text
+    shown = BeautifulSoup(MarkdownIt().enable("table").render(text), "html.parser").text
+    explained = " ".join(paragraph.text for paragraph in article("reference").select("dd p"))
+    assert set(re.findall(r"\b[a-z]{4,}\b", explained)) <= set(re.findall(r"[a-z]+", shown))
+    assert "help(wl.select)" not in text and not re.search(r":(param|math|func|class)\b", text)
+
+
+def test_the_site_and_its_zip_carry_the_library_as_it_is_now():
+    (wheel,) = built("html").glob("*.whl")
+    with ZipFile(built("html/where-to-sample.zip")) as archive:
+        assert archive.read(wheel.name) == wheel.read_bytes()
+    with ZipFile(wheel) as archive:
+        packed = {name: archive.read(name) for name in archive.namelist() if name.endswith(".py")}
+    sources = ROOT.glob("wiener_lib/**/*.py")
+    assert packed == {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in sources}
 
 
 @pytest.mark.parametrize("page", NOTEBOOKS, ids=lambda path: path.stem)

@@ -4,7 +4,18 @@ import re
 
 import pytest
 from anchors import ANCHOR, ANY_ANCHOR, anchored, linked_places
-from book_sources import NOTEBOOKS, PAGES, caption_of, cells, figure_of, is_solution, links, prose
+from book_sources import (
+    NOTEBOOKS,
+    PAGES,
+    caption_of,
+    cells,
+    figure_of,
+    is_solution,
+    links,
+    page_named,
+    prose,
+)
+from works_cited import updated_page
 
 each_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
@@ -35,7 +46,12 @@ def test_no_raw_markup_shows(page):
     role, directive, target = r"(?<![\w\\])\{[\w:-]+\}`", r"(?:```|:::)\s*\{.*", r"^\([\w-]+\)=$"
     shown = re.sub(r"(?s)<!--.*?-->", "", prose(page))
     markup = re.findall(f"{role}|{directive}|{target}", shown, re.MULTILINE)
-    assert page.name == "reference.md" or not markup, "Use plain Markdown: JupyterLab has no MyST."
+    assert not markup, "Use plain Markdown: JupyterLab has no MyST."
+
+
+def test_the_references_list_every_work_in_refs_bib():
+    is_current = prose(page_named("references.md")) == updated_page()
+    assert is_current, "Run `python tools/works_cited.py`, as `make refresh` does."
 
 
 @each_page

@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
+from importlib import metadata
 
 import pytest
 import yaml
-from book_sources import ROOT
+from book_sources import NOTEBOOKS, ROOT, cells
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -145,6 +147,35 @@ def test_the_lock_pins_all_that_the_library_and_the_book_ask_for():
     locked = (ROOT / "requirements.txt").read_text().splitlines()
     asked, locked = ({canonicalize_name(Requirement(x).name) for x in xs} for xs in (asked, locked))
     assert asked <= locked
+
+
+def test_the_book_extra_has_all_that_a_chapter_or_an_assignment_imports():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    asked = project["dependencies"] + project["optional-dependencies"]["book"]
+    have = {Requirement(line).name for line in asked} | {"ipython", "mpmath"}  # these come along
+    imported = {
+        module
+        for page in [*NOTEBOOKS, *ROOT.glob("coursework/source/*/*.ipynb")]
+        for cell in cells(page)
+        if cell.cell_type == "code"
+        for module in re.findall(r"(?m)^\s*(?:from|import) (\w+)", cell.source.split("HIDDEN")[0])
+    } - {*sys.stdlib_module_names, "wiener_lib"}
+    providers = metadata.packages_distributions()
+    assert {canonicalize_name(providers[module][0]) for module in imported} <= have
+
+
+def test_the_page_about_running_and_the_citation_name_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    page = (ROOT / "book/running.md").read_text("utf-8")
+    assert set(re.findall(r"wiener_lib-([\d.]+)-py3", page)) == {version}
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == version
+
+
+def test_binder_gets_a_notebook_that_can_stand_beside_its_jupyterlab():
+    lines = re.findall(r"(?m)^\w\S+", (ROOT / ".binder/requirements.txt").read_text())
+    asked = {need.name: need.specifier for need in map(Requirement, lines)}
+    for name in "jupyterlab", "notebook":  # the pair in the lock, which pip has found to agree
+        assert metadata.version(name) in asked[name]
 
 
 def test_the_readme_names_the_supported_pythons():

@@ -70,6 +70,21 @@ def test_a_figure_fills_a_phone_and_enlarges(visit):
     expect(figure).to_be_in_viewport()
 
 
+def test_back_closes_an_enlarged_figure_and_only_then_leaves_the_chapter(visit):
+    visitor = visit("book/running.html", "phone")
+    page = visitor.page
+    visitor.open(CHAPTER)
+    figure = page.locator("figure:has(img:visible)").first
+    for close in page.go_back, page.get_by_role("button", name="Close").tap:
+        figure.get_by_role("button", name="Enlarge").tap()
+        close()
+        expect(page.locator("dialog.enlarged")).to_have_count(0)
+        page.wait_for_function("history.state === null")
+        expect(figure).to_be_in_viewport()
+    page.go_back()
+    expect(page).to_have_url(re.compile("running.html"))
+
+
 def test_a_wide_equation_keeps_its_number_in_view_on_a_phone(visit):
     page = visit(CHAPTER, "phone").page
     page.locator("blockquote a[href$='#eq-17']").first.tap()

@@ -17,6 +17,15 @@ FIRST_RESULTS = {
     "Fig. 3": "10-contour.html#fig-3",
     "figure 3": "10-contour.html#fig-3",
     "exercise 4.1": "04-trace.html#exercise-4-1",
+    "§5.1": "09-three-sines.html",
+    "section 5.1": "09-three-sines.html",
+    "Sec. 5.2": "10-contour.html",
+    "chapter 9": "09-three-sines.html",
+    "ch15": "15-your-data.html",
+    "appendix II": "appendix-rounding.html",
+    "Thm 4.1": "07-karhunen-loeve.html#",
+    "install": "running.html",
+    "pip install": "running.html",
     "wl.select": "reference.html#wiener_lib.select",
     "from_basis()": "reference.html#wiener_lib.Prior.from_basis",
 }
@@ -34,10 +43,20 @@ def test_everything_numbered_in_the_paper_is_found(visit):
     queries = [f"Eq. {tag}" for tag in EQUATION_PAGES] + ["Theorem 4.1", "Table 1", "Table 2"]
     queries += [f"Lemma {number}" for number in ("3.1", "3.2", "4.1", "4.2", "4.3")]
     queries += [f"Fig. {number}" for number in range(1, 5)]
+    queries += [f"Section {number}" for number in ("2", "3.1", "3.2", "4", "4.2", "5.1", "5.2")]
     page = visit("search.html?q=sample").page
     page.wait_for_selector("ul.search a")
     first = "query => Search._performSearch(...Search._parseQuery(query)).at(-1)?.[1]"
     assert page.evaluate(f"queries => queries.map({first})", queries) == queries
+
+
+def test_a_snippet_shows_formulas_and_no_tex(visit):
+    visitor = visit("search.html?q=trace")
+    results = visitor.page.locator("ul.search")
+    expect(visitor.page.locator("#search-results")).to_contain_text("Search finished")
+    expect(results.locator("mjx-math").first).to_be_visible()
+    expect(results.locator(".math:not(:has(mjx-math))")).to_have_count(0)
+    assert "\\" not in results.inner_text() and not visitor.events
 
 
 @pytest.mark.parametrize("on_disk", [False, True])

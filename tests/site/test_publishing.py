@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from zipfile import ZipFile
 
 import nbformat
 import pytest
@@ -32,7 +33,7 @@ def published(tmp_path_factory):
         shutil.copytree(SITE.parent / results, folder / "_build" / results)
     result = build(ROOT, "--path-output", folder, **address)
     assert not result.returncode, result.stderr
-    assert "0 added, 0 changed" in result.stdout, "The book has changed. Run `make book` first."
+    assert "0 added, 1 changed" in result.stdout, "The book has changed. Run `make book` first."
     return folder / "_build/html"
 
 
@@ -46,6 +47,13 @@ def test_without_an_address_no_button_points_outside():
     assert buttons(SITE) == []
 
 
+def test_with_a_repository_the_page_about_running_offers_that_route_too(published):
+    page = BeautifulSoup((published / "book/running.html").read_text("utf-8"), "html.parser")
+    with ZipFile(published / "where-to-sample.zip") as archive:
+        for text in page.article.text, archive.read("running.md").decode():
+            assert f'"wiener-lib[book] @ git+{REPOSITORY}@trunk"' in text and ".whl[book]" in text
+
+
 def test_with_an_address_the_buttons_use_it(published):
     binder = "/OWNER/NAME/trunk?urlpath=lab/tree/book/index.ipynb"
     assert REPOSITORY in buttons(published)
@@ -57,9 +65,9 @@ def test_every_link_in_a_download_leads_to_its_place_on_the_site(published, note
     download = published / "_sources/book" / notebook.name
     preface = nbformat.read(download, 4).cells[0].source
     assert f"({ADDRESS}/book/{notebook.stem}.html)" in preface
-    assert f"git+{REPOSITORY}@trunk" in preface
+    assert f"({ADDRESS}/book/running.html)" in preface
 
-    found = re.findall(rf"\]\({ADDRESS}/([^)#]+)#?([^)]*)\)", prose(download))[1:]
+    found = re.findall(rf"\]\({ADDRESS}/([^)#]+)#?([^)]*)\)", prose(download))[2:]
     outward = [link for link in links() if link[0] == notebook != link[1]]
     assert [(file, bool(anchor)) for file, anchor in found] == [
         (f"book/{target.stem}.html", bool(anchor)) for _, target, anchor in outward
@@ -71,9 +79,12 @@ def test_every_link_in_a_download_leads_to_its_place_on_the_site(published, note
 def small_book(tmp_path):
     book = tmp_path / "book"
     shutil.copytree(ROOT / "book", book, ignore=shutil.ignore_patterns("*.ipynb", "*.md"))
-    shutil.copy(ROOT / "_config.yml", tmp_path)
-    (tmp_path / "_toc.yml").write_text("{format: jb-book, root: book/a, chapters: [file: book/b]}")
-    for name in "ab":
+    shutil.copytree(ROOT / "wiener_lib", tmp_path / "wiener_lib")
+    for name in "_config.yml", "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(ROOT / name, tmp_path)
+    contents = "{format: jb-book, root: book/a, chapters: [file: book/running]}"
+    (tmp_path / "_toc.yml").write_text(contents)
+    for name in "a", "running":
         (book / f"{name}.md").write_text(f"# Page {name}\n\n{EQUATION}")
     return tmp_path
 
@@ -86,3 +97,13 @@ def test_a_malformed_address_is_refused(small_book):
 def test_an_equation_number_used_twice_fails_the_build(small_book):
     result = build(small_book)
     assert result.returncode and "duplicate equation (1)" in result.stderr
+
+
+def test_a_notebook_runs_under_a_long_temporary_folder(small_book):
+    cells = [nbformat.v4.new_markdown_cell("# Page a"), nbformat.v4.new_code_cell("6 * 7")]
+    (small_book / "book/a.md").unlink()
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), small_book / "book/a.ipynb")
+    (long := small_book / ("long" * 30)).mkdir()
+    result = build(small_book, TMPDIR=str(long))
+    assert not result.returncode, result.stderr
+    assert '"42"' in (small_book / "_build/html/_sources/book/a.ipynb").read_text("utf-8")
