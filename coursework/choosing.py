@@ -12,7 +12,7 @@ from handout import Handout, grade_id
 from mending import LOOK_NEARBY, mend
 from submissions import Sender, Upload
 
-# A chapter of the book shares short lines with an assignment, and perhaps a long one or a name.
+# A chapter of the book shares short lines with an assignment, and perhaps a long one or two.
 LONG_LINE, LEAST_CLUES = 50, 3
 
 
@@ -35,11 +35,11 @@ def read(upload: Upload) -> NotebookNode | None:
 
 
 def clues(notebook: NotebookNode) -> set[str | None]:
-    """The ids, function names and long lines by which a notebook can be known."""
+    """The ids, signatures and long lines by which a notebook can be known."""
     found: set[str | None] = set()
     for cell in notebook.cells:
-        found |= {cell.get("id"), grade_id(cell), *functions(cell.source)}
-        found |= {line for line in lines(cell.source) if len(line) > LONG_LINE}
+        found |= {cell.get("id"), grade_id(cell)}
+        found |= {line for line in lines(cell.source) if len(line) > LONG_LINE or functions(line)}
     return found - {None}
 
 
