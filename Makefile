@@ -96,8 +96,7 @@ clean:  ## Remove what the builds wrote
 	rm -rf _build
 
 $(BOOK_READY): requirements.txt pyproject.toml $(NEW_VENV)
-	"$(BIN)/python" -m pip install -q -c requirements.txt -e ".[book]" jupyter-book \
-		setuptools sphinx-mathjax-offline
+	"$(BIN)/python" -m pip install -q -c requirements.txt -e ".[site]"
 	touch "$@"
 
 $(READY): $(BOOK_READY)

@@ -63,9 +63,10 @@ class Chooser:
         self.clues = {name: {c for c in own if count[c] == 1} for name, own in every.items()}
 
     def named_in(self, upload: Upload) -> str | None:
-        """The assignment that comes first in a file's path."""
-        found = [name for name in self.handouts if name in upload.name]
-        return min(found, key=lambda name: (upload.name.index(name), -len(name)), default=None)
+        """The assignment that comes first in a file's path. "05-projection" is not "5-project"."""
+        choice = "|".join(map(re.escape, sorted(self.handouts, key=len, reverse=True)))
+        found = re.search(rf"(?<![^\W_])({choice})(?![^\W_])", upload.name)
+        return found[0] if found else None
 
     def assignment_of(self, upload: Upload, notebook: NotebookNode | None) -> str | None:
         """What a notebook's cells show it to be, or else what it is called."""

@@ -143,15 +143,16 @@ def test_an_environment_that_the_user_named_is_never_removed(clone):
 
 def test_the_lock_pins_all_that_the_library_and_the_book_ask_for():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    asked = project["dependencies"] + project["optional-dependencies"]["book"]
+    asked = sum(project["optional-dependencies"].values(), project["dependencies"])
     locked = (ROOT / "requirements.txt").read_text().splitlines()
     asked, locked = ({canonicalize_name(Requirement(x).name) for x in xs} for xs in (asked, locked))
     assert asked <= locked
 
 
-def test_the_book_extra_has_all_that_a_chapter_or_an_assignment_imports():
+@pytest.mark.parametrize("extra", ["book", "site"])
+def test_an_extra_has_all_that_a_chapter_or_an_assignment_imports(extra):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    asked = project["dependencies"] + project["optional-dependencies"]["book"]
+    asked = project["dependencies"] + project["optional-dependencies"][extra]
     have = {Requirement(line).name for line in asked} | {"ipython", "mpmath"}  # these come along
     imported = {
         module
