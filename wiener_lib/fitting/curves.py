@@ -11,7 +11,7 @@ from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.optimize import minimize_scalar
 
 from .._core.rounding import Array, row_squares
-from .._core.sources import refuse_large, refuse_many
+from .._core.sources import refuse_many
 from .._progress import report
 from .._tables.labels import warn
 from ..kernels import matern
@@ -20,7 +20,7 @@ from .em import LEAST_NOISE, SHRINKAGES, Estimate, Records, estimates, surprise
 KNOTS = (5, 8, 13, 20, 30)
 FOLDS = 4
 ENOUGH_SUBJECTS, ENOUGH_READINGS = 24, 500  # once held out, no further fold is tried
-MAX_SUBJECTS = 20_000
+MAX_SUBJECTS, MAX_READINGS = 20_000, 1_000_000
 # Factors on the variances. A larger misfit comes from stray subjects, which the final fit does see.
 MOST_WIDENING, ALARMING_MISFIT = 4, 25
 
@@ -51,7 +51,6 @@ class Splines:
         self.kernels = self._project @ np.array(kernels) @ self._project.T
 
     def __call__(self, times: Array) -> Array:
-        refuse_large(len(times), len(self.knots), "The spline basis")
         inside = np.clip(times, 0, 1)
         return self._spline(inside) + (times - inside)[:, None] * self._spline(inside, 1)
 
@@ -112,8 +111,9 @@ def fit_curves(
     if misfit > ALARMING_MISFIT:
         row = np.abs(y - mean).argmax()
         warn(
-            "Some subject is far from anything that the others lead one to expect, and may spoil "
-            f"the fit. Check y for slips and no-data codes, starting with {y[row]:g} in row {row}."
+            "Some subject is far from what the others lead one to expect, so the prior is not to "
+            "be trusted. The subjects may be too few, or y may hold a slip or a no-data code: "
+            f"check {y[row]:g} in row {row} first."
         )
     elif kernel is None and np.mean(np.sum(B @ found.R * B, axis=1)) < 0.1 * found.noise:
         warn(
@@ -131,8 +131,8 @@ def fit_curves(
 
     spread = np.sqrt(row_squares(B @ root) + rough)
     summary = [
-        f"{len(y):,} readings of {len(rows):,} subjects, at x from {start:g} to {x.max():g}",
-        f"mean: from {mean.min():.4g} to {mean.max():.4g}, a spline with {B.shape[1]} knots",
+        f"{len(y):,} readings of {len(rows):,} subjects, at x {_extent(x, span)}",
+        f"mean: {_extent(mean, unit)}, a spline with {B.shape[1]} knots",
         f"a subject's standard deviation about it: from {spread.min():.3g} to {spread.max():.3g}",
         f"shrinkage: {1 - len(rows) / (len(rows) + shrinkage):.0%} of the way to a smooth "
         f"covariance; bars widened by {np.sqrt(widening) - 1:.0%}",
@@ -143,6 +143,12 @@ def fit_curves(
     return Curves(
         splines, start, span, level, unit * found.mu, root, rough, kernel, noise, "\n".join(summary)
     )
+
+
+def _extent(values: Array, scale: float) -> str:
+    """The least and greatest of `values`, with more digits if their origin lies far off."""
+    digits = 4 + int(np.log10(1 + np.abs(values).min() / scale))
+    return f"from {values.min():.{digits}g} to {values.max():.{digits}g}"
 
 
 def _choose(
@@ -198,9 +204,10 @@ def _noise_beside(kernel: Kernel, x: Array, residuals: Array, rows: list[Array])
 
 
 def _refuse_unfit(x: Array, y: Array, rows: list[Array], noise: float | None) -> None:
-    if not 3 <= len(rows) <= MAX_SUBJECTS:
+    if not 3 <= len(rows) <= MAX_SUBJECTS or len(y) > MAX_READINGS:
         raise ValueError(
-            f"groups names {len(rows):,} subjects, and a fit takes from 3 to {MAX_SUBJECTS:,}. "
+            f"groups names {len(rows):,} subjects in {len(y):,} readings, and a fit takes from 3 "
+            f"to {MAX_SUBJECTS:,} subjects and up to {MAX_READINGS:,} readings. "
             + ("For one curve, leave groups out." if len(rows) < 3 else "Pass a sample of them.")
         )
     if sum(np.ptp(x[own]) > 0 for own in rows) < 2:

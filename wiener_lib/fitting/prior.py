@@ -123,8 +123,13 @@ def fit_prior(
 
     **Curves** are splines with up to 30 knots, whose mean, covariance and noise are found by EM.
     The knots, the shrinkage towards a smooth covariance and the widening of the bars are chosen on
-    held-out subjects. Beyond the times of `x`, curves continue linearly. Noise is told from the
-    curve only where a subject has readings close together, so pass it if you know it.
+    held-out subjects. For n readings, up to a million, the variances then grow by 10/n more, which
+    is a calibration on simulated curves. Beyond the times of `x`, curves continue linearly.
+
+    Detail that is finer than the knots counts as noise; if a given `noise` is too small for that,
+    the rest joins the covariance. Noise is told from the curve only where a subject has readings
+    close together, so pass it if you know it. A given `kernel` takes no part in fitting the mean.
+    A warning says when the subjects differ by little but noise, or one is far from all the rest.
 
     Examples
     --------

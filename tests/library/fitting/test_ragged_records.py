@@ -135,6 +135,7 @@ def test_units_origins_names_and_the_order_of_rows_do_not_matter(records, prior)
     assert_allclose((7 - other.mean(2e6 + 3600 * t)) * 1e5, prior.mean(t), atol=1e-4)
     assert_allclose(other.std(2e6 + 3600 * t) * 1e5, prior.std(t), rtol=1e-4)
     assert_allclose(other.noise * 1e10, prior.noise, rtol=1e-4)
+    assert f"from {table['t'].min():.6g} to" in repr(other)
 
 
 def test_the_mean_stays_among_the_readings_when_they_are_few():
@@ -181,7 +182,7 @@ def test_a_given_kernel_is_used_as_it_is_and_the_noise_is_fitted_beside_it():
 
 def test_it_prints_in_the_users_units_and_can_be_pickled(records, prior):
     x, text = records[0], repr(prior)
-    assert f"110 readings of 20 subjects, at x from {x.min():g} to {x.max():g}" in text
+    assert f"110 readings of 20 subjects, at x from {x.min():.4g} to {x.max():.4g}" in text
     assert f"from {prior.mean(x).min():.4g} to {prior.mean(x).max():.4g}" in text
     assert f"from {prior.std(x).min():.3g} to {prior.std(x).max():.3g}" in text
     assert prior.kernel is None
@@ -213,6 +214,7 @@ def test_a_no_data_code_is_named_and_does_not_blow_up_the_bars(records):
         ([0, 1, np.nan, 1, 0, 1], [0, 0, 1, 1, 2, 2], None, "x .*2"),
         ([0, 1, 0, 1, 0, 1], ["a", "a", "b", None, "c", "c"], None, "groups .*3"),
         (np.arange(40_002) % 2, np.arange(40_002) // 2, None, "from 3 to 20,000"),
+        (np.arange(1_000_001), np.arange(1_000_001) % 3, None, "up to 1,000,000 readings"),
     ],
 )
 def test_bad_records_are_refused(x, groups, noise, message):
