@@ -18,7 +18,7 @@ SECTIONS = (
     "plan_gaps",
     "plan_goals",
     "survey",
-    "curves",
+    "ragged",
     "emulator",
     "looking",
     "designs",
