@@ -34,6 +34,9 @@ Role = dict[str, Any]
 
 MOST_NAMED = 30  # points of a plan
 LONGEST_NAME = 28  # characters
+LONGEST_TICK = 12
+MOST_TICKS = 20  # that name columns
+BADGE = 16  # the width of a numbered mark, in printer's points
 
 TRUTH: Role = {"color": "#222222", "linestyle": "-"}
 """Solid black, for the function to be learned or an exact value."""
@@ -123,7 +126,8 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
         From :func:`~wiener_lib.plan_sampling`. An old pickle has no errors, and shows its points.
     coordinates
         Where each column lies, (n,) or (n, d), of which the first two are drawn. By default they
-        are the plan's own or, if it has none, the columns' positions. Their labels name the axes.
+        are the plan's own; if it has none, the columns stand in order as bars, under their names.
+        The coordinates' labels name the axes.
     names
         A name for each of the n columns. By default they are the history's labels.
 
@@ -166,10 +170,17 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
     spots = _draw_columns(where, places, plan.rmse_by_column, n)[order]
     for axis, name in zip((where.xaxis, where.yaxis), axes or (), strict=False):
         axis.set_label_text(name, parse_math=False)
-    _draw_points(where, spots, plan._fixed_count)
+    titles = [f"column {at}" for at in range(n)] if names is None else [*map(str, names)]
+    if places is None and names is not None:
+        named = range(0, n, -(-n // MOST_TICKS))
+        ticks = [_shortened(titles[at], LONGEST_TICK) for at in named]
+        where.set_xticks(named, ticks, rotation=90, size="small", parse_math=False)
+        where.set_xlabel("")
+    for rank, spot in enumerate(spots):
+        where.plot(*spot, markersize=6, clip_on=False, **_marker(rank < plan._fixed_count))
     if len(order) <= MOST_NAMED:
-        titles = [f"column {at}" if names is None else str(names[at]) for at in order]
-        _draw_key(figure, titles, plan._fixed_count)
+        _draw_key(figure, [titles[at] for at in order], plan._fixed_count)
+        _number_points(where, spots, plan._fixed_count)
     return figure
 
 
@@ -230,24 +241,46 @@ def _draw_columns(ax: Axes, places: Array | None, errors: Array | None, n: int) 
     return np.column_stack([x, np.zeros(n)])
 
 
-def _draw_points(ax: Axes, spots: Array, fixed_count: int) -> None:
-    numbered = len(spots) <= MOST_NAMED
-    for rank, (x, y) in enumerate(spots):
-        # Where marks overlap, the more useful one shows.
-        on_top: Role = {"zorder": 5 - rank / len(spots), "clip_on": False, "in_layout": False}
-        ax.plot(x, y, markersize=15 if numbered else 6, **_marker(rank < fixed_count), **on_top)
-        if numbered:
-            font: Role = {"color": "w", "size": 9, "weight": "bold"}
-            ax.text(x, y, str(rank + 1), ha="center", va="center_baseline", **font, **on_top)
+def _number_points(ax: Axes, spots: Array, fixed_count: int) -> None:
+    """Put each number on its point or, if that would hide another, at the nearest place above."""
+    ax.figure.draw_without_rendering()  # distances on the page are known only after the layout
+    on_page = ax.transData.transform(spots) @ [1, 1j] * 72 / ax.figure.dpi
+    angles = np.radians([90, 45, 135, 0, 180])
+    shifts = np.append(0, BADGE * np.outer(np.arange(1.2, MOST_NAMED), np.exp(1j * angles)))
+    taken = np.empty(0, complex)
+    for rank, (spot, place) in enumerate(zip(spots, on_page, strict=True)):
+        tried = (place + shifts)[:, None]
+        clear = np.all(abs(tried - taken) > BADGE, axis=1)
+        clear &= np.all(abs(tried - np.delete(on_page, rank)) > BADGE / 2, axis=1)
+        shift, fixed = shifts[clear.argmax()], rank < fixed_count
+        taken, colour = np.append(taken, place + shift), _marker(fixed)["color"]
+        ax.annotate(
+            f"{rank + 1}",
+            spot,
+            (shift.real, shift.imag),
+            textcoords="offset points",
+            ha="center",
+            va="center_baseline",
+            color="w",
+            size=8.5,
+            weight="bold",
+            bbox={"boxstyle": f"{'square' if fixed else 'circle'},pad=0.2", "fc": colour, "lw": 0},
+            arrowprops={"arrowstyle": "-", "color": colour, "shrinkA": 0, "shrinkB": 0},
+            in_layout=False,
+        )
+
+
+def _shortened(name: str, most: int) -> str:
+    """Long names often differ only at their ends, so leave out the middle."""
+    text = " ".join(name.removesuffix(" 00:00:00").split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 def _draw_key(figure: Figure, titles: list[str], fixed_count: int) -> None:
-    entries = []
-    for rank, title in enumerate(titles):
-        text = " ".join(title.removesuffix(" 00:00:00").split())
-        if len(text) > LONGEST_NAME:  # long names often differ only at their ends
-            text = f"{text[: LONGEST_NAME // 2]}…{text[1 - LONGEST_NAME // 2 :]}"
-        entries.append(f"{rank + 1}: {text}" + " (fixed)" * (rank < fixed_count))
+    entries = [
+        f"{rank + 1}: {_shortened(title, LONGEST_NAME)}" + " (fixed)" * (rank < fixed_count)
+        for rank, title in enumerate(titles)
+    ]
     across = int(np.clip(68 // (max(map(len, entries), default=0) + 4), 1, 6))
     key = figure.legend(
         [
