@@ -170,16 +170,16 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
     spots = _draw_columns(where, places, plan.rmse_by_column, n)[order]
     for axis, name in zip((where.xaxis, where.yaxis), axes or (), strict=False):
         axis.set_label_text(name, parse_math=False)
-    titles = [f"column {at}" for at in range(n)] if names is None else [*map(str, names)]
     if places is None and names is not None:
         named = range(0, n, -(-n // MOST_TICKS))
-        ticks = [_shortened(titles[at], LONGEST_TICK) for at in named]
+        ticks = [_shortened(str(names[at]), LONGEST_TICK) for at in named]
         where.set_xticks(named, ticks, rotation=90, size="small", parse_math=False)
         where.set_xlabel("")
     for rank, spot in enumerate(spots):
         where.plot(*spot, markersize=6, clip_on=False, **_marker(rank < plan._fixed_count))
     if len(order) <= MOST_NAMED:
-        _draw_key(figure, [titles[at] for at in order], plan._fixed_count)
+        titles = [f"column {at}" if names is None else str(names[at]) for at in order]
+        _draw_key(figure, titles, plan._fixed_count)
         _number_points(where, spots, plan._fixed_count)
     return figure
 

@@ -192,9 +192,11 @@ def _fit(standard: Array) -> tuple[Array, Array]:
     # A close fit makes no trifle wild, and nor does a column that seldom leaves its median.
     least = np.maximum(np.mean(standard == 0, axis=1, keepdims=True, dtype=np.float32), 0.05)
     fit, size = np.zeros_like(standard), np.ones_like(least)
-    for _ in range(4):
-        # Each cell pulls on the fit only so far (Huber's rule), and a gap not at all.
-        tamed = fit + np.where(gaps, 0, np.clip(standard - fit, -2 * size, 2 * size))
+    for least_reach in (2, 1.4, 1, 0.7):
+        # Each cell pulls on the fit only so far (Huber's rule), and a gap not at all. That reach
+        # shrinks slowly, or a close fit would never get out to a large row whose cells agree.
+        reach = np.maximum(2 * size, least_reach)
+        tamed = fit + np.where(gaps, 0, np.clip(standard - fit, -reach, reach))
         basis = np.linalg.qr(tamed @ directions)[0]
         directions, strengths, rotation = np.linalg.svd(tamed.T @ basis, full_matrices=False)
         strengths[strengths < WEAKEST_MODE] = 0

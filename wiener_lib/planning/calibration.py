@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtri
+from scipy.special import chdtri, fdtri, stdtrit
 
 from .._core.rounding import EPS, LEAST_NOISE, Array, first_best, row_squares
 from .._progress import report
-from .estimation import Moments, Setting
+from .estimation import Covariance, Moments, Setting
 from .gaps import condition_gaps
-from .task import Task
+from .task import Columns, Task
 from .tuning import Fold, fold_pool
 
 MOST_COUNTS = 24  # the error is found for this many numbers of points, and interpolated between
+BORROWED_ROWS = 10  # R's account of a target's error counts as this many held-out rows
 FREEDOMS = (30, 16, 10, 6, 4, 3)  # of the Student-t model
 USUAL = 0.995  # a row is unusual beyond this quantile of that model
 IMPOSSIBLE = 10  # a reading is impossible this many standard deviations from what the rest imply
@@ -101,7 +102,7 @@ def _reconstruct(fold: Fold, points: Array, setting: Setting, task: Task, counts
     for count in [*counts[:-1], len(points)]:
         estimate = R.first(count).predict(readings[:, :count], task.noise)
         errors = (fold.rows - estimate) * fold.scored
-        errors[:, R.first(count).points[task.noise[points[:count]] == 0]] = 0
+        errors[:, points[:count]] *= task.noise[points[:count]] > 0  # or it is returned as read
         squares.append(row_squares(errors.T))
     whitener, _, left = R.condition(task.noise)
     # Measured columns, and those that did not vary, say nothing of how well the bars hold.
@@ -196,16 +197,78 @@ class Outputs(NamedTuple):
         return self.least * widening + added * np.maximum(widening, 1)
 
 
-def make_outputs(
-    mean: Array, loadings: Array, least: Array, spread: Array, slope: float
-) -> Outputs:
-    """Missing readings cost at least `slope` times what R says; losing all reaches the `spread`."""
-    most, explained = np.maximum(spread, least), row_squares(loadings.T)
-    reaching = np.divide(most - least, explained, out=np.zeros(len(most)), where=explained > 0)
-    return Outputs(mean, loadings, least, most, np.maximum(reaching, slope))
+class Model(NamedTuple):
+    """All that a plan needs in order to reconstruct."""
+
+    exact: Array  # for each point, whether its reading is free of added noise
+    whitener: Array  # turns readings, in the units of the work, into innovations
+    tails: Tails
+    every_column: Outputs
+    targets: Outputs
+    single_target: bool = False  # whether the target was given as one row, without an axis for k
 
 
-def fit_tails(trials: list[Trial]) -> Tails:
+def make_model(
+    trials: list[Trial],
+    whole: Moments,
+    R: Covariance,
+    target_left: Array,
+    columns: Columns,
+    task: Task,
+) -> tuple[Model, Array, Array]:
+    """The learner with its bars, and the mean squared error of each column and each target.
+
+    `target_left` is the variance that the points leave in each target, by R's account.
+    """
+    whitener, loadings, left = R.condition(task.noise)
+    rows = _independent_rows(trials)
+    tails = _fit_tails(trials, rows)
+    factors = _factors(trials, tails)
+    variance = np.where(columns.usable, factors * (left + whole.doubt(len(R.points))), np.nan)
+
+    # A target has one error in a row, and the setting was picked to make those small. So where
+    # rows are few, R's account may raise its variance.
+    errors = np.concatenate([trial.target_errors for trial in trials])
+    found = np.nanmean(errors**2, axis=0) + EPS**2
+    target_rows = rows * np.mean(~np.isnan(errors), axis=0)
+    ratio = np.maximum(factors.min() * target_left / found, 1)
+    target_variance = found * ratio ** (BORROWED_ROWS / (BORROWED_ROWS + target_rows))
+
+    def outputs(mean: Array, loadings: Array, root: Array, least: Array, slope: Array) -> Outputs:
+        spread = row_squares(root) * (len(errors) + 1) / (len(errors) - 1)  # the mean is unsure too
+        most, explained = np.maximum(spread, least), row_squares(loadings.T)
+        # Missing readings cost what R says, calibrated; and losing all must reach the spread.
+        reaching = np.divide(most - least, explained, out=np.zeros(len(most)), where=explained > 0)
+        return Outputs(mean, loadings, least, most, np.maximum(reaching, slope))
+
+    mean, target = columns.low + columns.unit * whole.mean, task.target
+    # The columns share their factor, so each row tells of it more than once.
+    every_column = outputs(mean, loadings, whole.factor, variance * _student(2 * rows), factors)
+    targets = outputs(
+        target @ np.nan_to_num(mean),
+        loadings @ target.T,
+        target @ whole.factor,
+        target_variance * _student(target_rows),
+        np.zeros(len(target)),
+    )
+    exact = task.noise[R.points] == 0
+    variance[R.points[exact]] = 0
+    return Model(exact, whitener, tails, every_column, targets), variance, target_variance
+
+
+def _student(rows: Array | float) -> Array:
+    """The factor on a variance that was estimated from so few rows, for 95% bars."""
+    return np.asarray(stdtrit(np.maximum(rows, 1), 0.975) / 1.96) ** 2
+
+
+def _independent_rows(trials: list[Trial]) -> float:
+    """How many rows the history is worth. Replicates, or a drift, make a fold's errors add up."""
+    together = sum(np.sum(np.nansum(trial.scores, axis=0, dtype=float) ** 2) for trial in trials)
+    apart = sum(np.nansum(np.square(trial.scores, dtype=float)) for trial in trials)
+    return sum(len(trial.scores) for trial in trials) / max(together / (apart + EPS), 1)
+
+
+def _fit_tails(trials: list[Trial], rows: float) -> Tails:
     """Choose nu to suit the held-out errors, and set the alarms beyond the held-out rows."""
     distance = sum(np.sum(trial.learned.innovations**2) for trial in trials)
     scale = max(distance / sum(trial.learned.present.sum() for trial in trials), EPS)
@@ -220,17 +283,29 @@ def fit_tails(trials: list[Trial]) -> Tails:
     tails = models[first_best(np.array([likelihood(model) for model in models]))]
     oddness = np.concatenate([tails.oddness(trial.learned) for trial in trials])
     conflict = max(tails.conflict(trial.learned).max(initial=0) for trial in trials)
+    m = max(trial.learned.shares.shape[1] for trial in trials)
+    unsure = fdtri(m, rows, USUAL) * m / chdtri(m, 1 - USUAL)  # few rows fix the scale roughly
     return tails._replace(
-        unusual=max(1, 1.2 * float(np.quantile(oddness, 0.99))),
+        unusual=float(unsure * max(1, 1.2 * np.quantile(oddness, 0.99))),
         impossible=max(IMPOSSIBLE, 3 * float(conflict)),
     )
 
 
-def calibrate(trials: list[Trial], tails: Tails) -> tuple[float, Array]:
-    """The factor on R's variances, and the targets' variances, that make 1.96 std cover 95%."""
-    sizes = np.sqrt(np.concatenate([tails.widening(trial.learned) for trial in trials]))[:, None]
-    scores = np.abs(np.concatenate([trial.scores for trial in trials]) / sizes)
-    scores = scores[~np.isnan(scores)]
-    factor = max(np.quantile(scores, 0.95) / 1.96, EPS) if len(scores) else 1
-    errors = np.concatenate([trial.target_errors for trial in trials])
-    return factor**2, np.nanmean(errors**2, axis=0) + EPS**2
+def _factors(trials: list[Trial], tails: Tails) -> Array:
+    """The factor on each column's variance that makes 1.96 std cover 95% of held-out errors."""
+    sizes = np.sqrt(np.concatenate([tails.widening(trial.learned) for trial in trials]))
+    scores = np.abs(np.concatenate([trial.scores for trial in trials])) / sizes[:, None]
+    short = sum(trial.present for trial in trials) < len(scores) / 2
+    # Short records have too few cells to sway the common factor, and may need a larger one.
+    common, own = (part[~np.isnan(part)] for part in (scores, scores[:, short]))
+    factor = max(np.quantile(common, 0.95) / 1.96, EPS) if len(common) else 1
+    larger = max(np.quantile(own, 0.95) / 1.96, factor) if len(own) else factor
+    return np.where(short, larger, factor) ** 2
+
+
+def target_variance_left(known: Moments, points: Array, setting: Setting, task: Task) -> Array:
+    """By R's account, with every reading. This needs all of R, so pass a pool of the columns."""
+    used, loadings = task.target.any(axis=0), known.family(points)(setting).condition(task.noise)[1]
+    target = task.target[:, used]
+    prior = np.sum(target @ known.subset(used).matrix(setting) * target, axis=1)
+    return prior - row_squares(task.target @ loadings.T) + task.target**2 @ known.doubt(len(points))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from os import PathLike
 from textwrap import wrap
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,20 +15,9 @@ from .._core.sources import refuse_large
 from .._tables.labels import Labels, describe, warn
 from .._tables.reading import Table
 from . import legacy, storage
-from .calibration import IMPOSSIBLE, Learned, Outputs, Tails, learn
+from .calibration import IMPOSSIBLE, Learned, Model, Outputs, Tails, learn
 from .request import read_readings
 from .task import Columns
-
-
-class Model(NamedTuple):
-    """All that a plan needs in order to reconstruct."""
-
-    exact: Array  # for each point, whether its reading is free of added noise
-    whitener: Array  # turns readings, in the units of the work, into innovations
-    tails: Tails
-    every_column: Outputs
-    targets: Outputs
-    single_target: bool  # whether the target was given as one row, without an axis for k
 
 
 class Reconstruction(tuple[Array, Array]):

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.rounding import Array, row_squares
+from .._core.rounding import Array
 from .._progress import progress_bar
 from .._tables.labels import listed, warn
 from .._tables.screening import screen
 from . import calibration, tuning
-from .plan import Model, Plan
+from .plan import Plan
 from .request import read_request
 from .task import LEAST_VALUES, Columns, Task
 
@@ -200,38 +200,24 @@ def _make_plan(
     trials = calibration.try_out(whole, folds, setting, task, counts)
 
     # 5. The bars.
-    R, exact, unit = whole.family(points)(setting), task.noise[points] == 0, columns.unit
-    whitener, loadings, left = R.condition(task.noise)
-    tails = calibration.fit_tails(trials)
-    factor, target_variance = calibration.calibrate(trials, tails)
-    least = np.where(columns.usable, factor * (left + whole.doubt(len(points))), np.nan)
-    mean, target = columns.low + unit * whole.mean, task.target
-    root = whole.factor * np.sqrt((len(data) + 1) / (len(data) - 1))  # the mean is an estimate too
-    every_column = calibration.make_outputs(mean, loadings, least, row_squares(root), factor)
-    targets = calibration.make_outputs(
-        target @ np.nan_to_num(mean),
-        loadings @ target.T,
-        target_variance,
-        row_squares(target @ root),
-        0,
-    )
-    shape = least.copy()
-    shape[points[exact]] = 0
-    by_column, by_count = calibration.error_figures(trials, counts, shape, task.weights)
+    R, unit = whole.family(points)(setting), columns.unit
+    left = calibration.target_variance_left(whole.subset(pool), chosen, setting, pooled)
+    model, variance, target_variance = calibration.make_model(trials, whole, R, left, columns, task)
+    by_column, by_count = calibration.error_figures(trials, counts, variance, task.weights)
     return Plan(
         points=points,
         expected_rmse=unit * float(by_count[-1]),
         rmse_by_column=unit * by_column,
         ranking=pool[ranking],
         rmse_by_count=unit * by_count,
-        target_rmse=unit * np.sqrt(target_variance) if len(target) else None,
+        target_rmse=unit * np.sqrt(target_variance) if len(task.target) else None,
         if_lost=if_lost,
         substitutes=[None if at < 0 else int(pool[at]) for at in substitutes],
         if_replaced=if_replaced,
         _missing=np.isnan(data[:, points]).mean(axis=0),
         _fixed_count=len(task.fixed),
         _columns=columns,
-        _model=Model(exact, whitener, tails, every_column, targets, single_target),
+        _model=model._replace(single_target=single_target),
     )
 
 
