@@ -111,7 +111,7 @@ def plan_sampling(
     **The steps.** The rows are cut into five folds of consecutive rows, so that a row is not
     predicted from its neighbours in time; or `groups` are dealt into five at random. If the rows
     that have a reading, or a target, lie mostly in one fold, they are cut into five too. Whatever
-    predicts a fold (the filling of gaps, the mean, S and the points) comes from the other four.
+    predicts a fold (the mean, S and the points) is estimated from the other four alone.
 
     1. *Pilot points.* Each fold gets m points from a greedy pass, with k = 0, a = 1, b = 0.1,
        c = 0.01 and ℓ a quarter of the diagonal of the coordinates' box.
@@ -120,29 +120,40 @@ def plan_sampling(
        and from a few modes plus noise, and the best end is kept. With k > 0, a + b + c stays at
        0.3 or more, so that the modes are never taken for the whole of a row.
     3. *The points.* R is estimated from every row, and the search of :func:`select` chooses the
-       points from three starts. A greedy pass among them gives :attr:`Plan.ranking`.
+       points from three starts. A greedy pass among them gives :attr:`Plan.ranking`, and the
+       best single swaps give :attr:`Plan.substitutes`.
     4. *The trial.* Each fold's points are chosen afresh, from one start. The errors on the folds
        give :attr:`Plan.expected_rmse`, :attr:`Plan.rmse_by_count` and :attr:`Plan.target_rmse`.
+       The plan's own points are tried on the folds too, for :attr:`Plan.if_lost` and
+       :attr:`Plan.if_replaced`.
     5. *The bars.* The same errors choose η, from 3 to 30, for the Student-t factor that
-       :meth:`Plan.reconstruct` describes. Then a column's standard deviation is multiplied by its
-       mean of ``|error| / std`` (pooled with 30 rows' worth of the overall mean), and all by one
+       :meth:`Plan.reconstruct` describes. Then R's standard deviations are multiplied by the one
        factor that puts 95% of the errors at unmeasured columns within 1.96 of them.
-       :attr:`Plan.rmse_by_column` shares out the folds' error in proportion to these bars.
+       :attr:`Plan.rmse_by_column` shares out the folds' error in proportion to these bars. A
+       target's bars come from its own errors.
+
+    **Few rows.** The history is worth N independent rows: its own number, divided by how much
+    more the errors of a fold add up than independent ones would. Replicates and drift lower it.
+    The bars widen from the normal 95% point to Student's, with N degrees of freedom for a target
+    and 2N for the columns, and the limit for `unusual` widens from chi-squared to F. Where R
+    gives a target more error than the folds found, it counts as ten more rows.
 
     **Gaps.** S then comes from the EM algorithm. It alternates between estimating each row's gaps
     from its other values, with the learner, and estimating S from the filled rows plus the
     covariance of the fills' errors, so that a filled cell never passes for a measured one. For
     the learner, S is shrunk towards a Matérn kernel plus noise, by the amounts that make the
-    rows likeliest when each is left out in turn. A column with a short record counts as a little
-    noisier when points are chosen, since less is known of it. A fold chooses among the columns
-    that most of its rows have, and is scored on measured cells alone, from the readings that each
-    row has. A target is scored on the rows that have at least half as much of it as the fullest,
-    with the rest filled in. The figures discount what the missing readings cost.
+    rows likeliest when each is left out in turn. Less is known of a column with a short record,
+    so it counts as a little noisier when points are chosen, and its bars are wider. Those with
+    under half the rows may get a larger factor of their own. A fold is scored on measured cells
+    alone. Where it lacks a reading, it is given one drawn about EM's estimate from the whole
+    history, so the figures are those of a plan with every reading. A target is scored on the rows
+    that have at least half as much of it as the fullest, with the rest drawn likewise.
 
     **Size.** The history needs 6 different rows and may have 50 million cells; with gaps, 10
     million cells and 50,000 columns. m is at most 500, and 50 million / n. The folds choose among
-    a sample of 500 columns and the plan among 2,000, those that vary most being likeliest, and EM
-    works on interleaved sets of 150. Every column is still calibrated and reconstructed.
+    a sample of 500 columns and the plan among 2,000. Those that vary most are likeliest to be in
+    it, and so are those that few others match in `costs`. EM works on interleaved sets of 150.
+    Every column is still calibrated and reconstructed.
 
     Examples
     --------

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,12 @@ import numpy as np
 
 from .._core.rounding import Array
 from . import legacy
+from .request import MAX_M
 
 FORMAT = "wiener_lib plan"
 VERSION = 2  # raise it with any change to the entries, and teach `legacy` the one before
 MAX_BYTES = 2 * 10**9  # the largest history gives a plan of under half this
+MOST_COMPRESSION = 10  # `write` compresses nothing, and a plan's numbers would hardly shrink
 
 # The entries, by their kind of number as NumPy codes it and then a letter for each axis.
 PLAN = {
@@ -101,14 +103,15 @@ def read(path: str | PathLike[str]) -> dict[str, Any]:
         try:
             with ZipFile(file) as archive:
                 claimed = sum(member.file_size for member in archive.infolist())
-                if claimed > min(os.fstat(file.fileno()).st_size, MAX_BYTES) or archive.testzip():
+                room = min(MOST_COMPRESSION * os.fstat(file.fileno()).st_size, MAX_BYTES)
+                if claimed > room or archive.testzip():
                     raise ValueError("it claims too many bytes, or a checksum fails")
                 header = json.loads(_array(archive, True, "header").tobytes())
                 if header["format"] != FORMAT:
                     raise ValueError(f"its format is {header['format']!r}")
                 if (version := header["version"]) <= VERSION:
                     for load in (False, True):  # see that the shapes agree before any is allocated
-                        stored = _from_json(header["plan"], partial(_array, archive, load))
+                        stored = _from_json(header["plan"], cache(partial(_array, archive, load)))
                         _check(entries := upgrade(stored, version))
         except Exception as cause:  # zipfile, NumPy and json each have their own kinds
             raise ValueError(
@@ -146,8 +149,8 @@ def _check(entries: dict[str, Any]) -> None:
     for name in {"points", "ranking", "substitutes"} - absent:
         if entries[name].max() >= n or entries[name].min() < -(name == "substitutes"):
             raise ValueError(f"{name} holds a column that does not exist")
-    if any(len(entries[name]) != n for name in {"labels", "coordinates"} - absent):
-        raise ValueError("the labels or coordinates are not those of its columns")
+    if m > MAX_M or any(len(entries[name]) != n for name in {"labels", "coordinates"} - absent):
+        raise ValueError("it has too many points, or the wrong number of labels or coordinates")
 
 
 def _to_json(value: Any) -> Any:

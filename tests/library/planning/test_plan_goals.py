@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 
 import wiener_lib as wl
+from wiener_lib.planning import sampling
 
 
 def errors(plan, rows=FUTURE):
@@ -153,12 +154,33 @@ def test_places_round_the_globe_do_best_as_x_y_z():
     longitude = np.radians(np.linspace(-180, 180, 40, endpoint=False))
     places = np.column_stack([np.cos(longitude), np.sin(longitude), 0 * longitude])
     d = 3 * np.linalg.norm(places[:, None] - places, axis=2)
-    rows = np.random.default_rng(0).multivariate_normal(0 * X, (1 + d) * np.exp(-d), 508)
-    fixed = [0, 8, 16, 24, 32]
-    good, cut = (
-        wl.plan_sampling(rows[:8], 5, coordinates=at, fixed=fixed) for at in (places, longitude)
+    root = np.linalg.cholesky((1 + d) * np.exp(-d))
+    *histories, later = np.split(
+        np.random.default_rng(0).normal(size=(540, 40)) @ root.T, range(8, 48, 8)
     )
-    assert rms(errors(good, rows[8:])[:, -4:]) < 0.8 * rms(errors(cut, rows[8:])[:, -4:])
+
+    def error_by_the_date_line(at):
+        fixed = [0, 8, 16, 24, 32]
+        plans = [wl.plan_sampling(history, 5, coordinates=at, fixed=fixed) for history in histories]
+        return rms(np.array([errors(plan, later)[:, -4:] for plan in plans]))
+
+    assert error_by_the_date_line(places) < 0.8 * error_by_the_date_line(longitude)
+
+
+@pytest.mark.parametrize("kind", ["costs", "quotas"])
+def test_the_few_columns_that_the_limits_favour_are_found_in_a_wide_history(kind, monkeypatch):
+    monkeypatch.setattr(sampling, "POOL", 500)
+    rng, k, few = np.random.default_rng(2), np.arange(10), [400, 1500, 2500, 3600]
+    basis = np.cos(np.outer(k, np.linspace(0, np.pi, 4000))) / (1 + k)[:, None]
+    rows = rng.normal(size=(260, 10)) @ basis + rng.normal(0, 0.05, (260, 4000))
+    scarce, west = np.isin(range(4000), few), np.arange(4000) < 2000
+    limits = {
+        "costs": {"costs": np.where(scarce, 1, rng.uniform(3, 4, 4000)), "budget": 4},
+        "quotas": {"costs": 1.0 * np.array([west & ~scarce, ~west & ~scarce]), "budget": [1, 1]},
+    }
+    plan = wl.plan_sampling(rows[:60], 6, **limits[kind])
+    assert set(few) <= set(plan.points)
+    assert plan.expected_rmse == pytest.approx(rmse(plan, rows[60:]), rel=0.2)
 
 
 def test_limits_that_can_be_met_are_met_on_a_wide_history():

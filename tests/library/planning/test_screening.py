@@ -64,11 +64,30 @@ def test_a_fault_is_named_alone_and_nothing_is_changed(room, rows, value, words)
 
 def test_planning_lists_all_faults_in_one_warning_at_the_callers_line(room):
     room.iloc[3, 2], room.iloc[45:, [7, 8]], room.iloc[30, 11] = -999, 0, 149.0
-    with pytest.warns(UserWarning, match="32 suspect cells") as caught:
+    with pytest.warns(wl.SuspectCellWarning, match="32 suspect cells") as caught:
         wl.plan_sampling(room, 2)
     assert [warning.filename for warning in caught] == [__file__]
     named = [column for column in room if f"'{column}'" in str(caught[0].message)]
     assert named == ["probe 2", "probe 7", "probe 8", "probe 11"]
+
+
+@pytest.mark.parametrize("share", [0.1, 0.3, 0.8])
+@pytest.mark.parametrize("codes", [[7999], [-6999, 7999], [85.5], [32766, 32767]])
+def test_one_far_value_many_times_over_is_a_code(share, codes):
+    rng = np.random.default_rng(0)
+    table, coded = (15 + field(rng, 200, 8)).round(2), rng.random(200) < share
+    table[coded, 5] = rng.choice(codes, coded.sum())
+    count, line, _ = told(table).splitlines()
+    assert f"has {coded.sum()} suspect" in count
+    assert line.startswith("  column 5") and line.endswith("like a code for no data")
+
+
+def test_a_large_row_whose_cells_agree_is_not_suspect():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        assert not told(
+            rng.normal(size=(500, 5)).repeat(6, axis=1) + rng.normal(0, 0.05, (500, 30))
+        )
 
 
 def test_a_stuck_sensor_is_seen_across_gaps(room):
@@ -109,6 +128,8 @@ ORDINARY = {
     "snow": lambda rng: np.maximum(
         np.cos(np.arange(60) / 5)[:, None] + np.linspace(-0.5, 3, 30) + 0.05 * field(rng), 0
     ),
+    "on or off": lambda rng: (100 + field(rng)) * (rng.random((60, 30)) < 0.6),
+    "ratings": lambda rng: np.clip(3 + 2 * field(rng), 1, 5).round(),
     "rounded": lambda rng: field(rng, memory=0.95).round(),
     "unlike units": lambda rng: field(rng) * 10 ** rng.uniform(-4, 4, 30),
     "repeated rows": lambda rng: np.repeat(field(rng, rows=12), 10, axis=0),
