@@ -180,6 +180,7 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
     if len(order) <= MOST_NAMED:
         titles = [f"column {at}" if names is None else str(names[at]) for at in order]
         _draw_key(figure, titles, plan._fixed_count)
+        figure.draw_without_rendering()  # distances on the page are known only after the layout
         _number_points(where, spots, plan._fixed_count)
     return figure
 
@@ -243,7 +244,6 @@ def _draw_columns(ax: Axes, places: Array | None, errors: Array | None, n: int) 
 
 def _number_points(ax: Axes, spots: Array, fixed_count: int) -> None:
     """Put each number on its point or, if that would hide another, at the nearest place above."""
-    ax.figure.draw_without_rendering()  # distances on the page are known only after the layout
     on_page = ax.transData.transform(spots) @ [1, 1j] * 72 / ax.figure.dpi
     angles = np.radians([90, 45, 135, 0, 180])
     shifts = np.append(0, BADGE * np.outer(np.arange(1.2, MOST_NAMED), np.exp(1j * angles)))

@@ -98,6 +98,14 @@ def test_names_stay_text_and_fit_the_figure(plan):
     assert figure.legends[0].get_window_extent().width < figure.bbox.width
 
 
+def test_bars_stand_under_their_names_and_no_number_hides_another():
+    history = pd.DataFrame(np.random.default_rng(0).normal(size=(8, 18))).add_prefix("room ")
+    ax = drawn(wl.plan_sampling(history, 12, fixed=range(12))).axes[0]
+    assert [label.get_text() for label in ax.get_xticklabels()] == list(history)
+    boxes = [text.get_bbox_patch().get_window_extent() for text in ax.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 12
+
+
 def test_other_names_are_matched_by_label(plan):
     names = pd.Series(list("UVWXYZ"), NAMES)[::-1]
     assert key(drawn(plan, names=names))[:2] == ["1: Y (fixed)", "2: U (fixed)"]

@@ -305,7 +305,8 @@ def _factors(trials: list[Trial], tails: Tails) -> Array:
 
 def target_variance_left(known: Moments, points: Array, setting: Setting, task: Task) -> Array:
     """By R's account, with every reading. This needs all of R, so pass a pool of the columns."""
-    used, loadings = task.target.any(axis=0), known.family(points)(setting).condition(task.noise)[1]
+    loadings = known.family(points)(setting).condition(task.noise)[1]
+    used = np.flatnonzero(task.target.any(axis=0))
     target = task.target[:, used]
     prior = np.sum(target @ known.subset(used).matrix(setting) * target, axis=1)
     return prior - row_squares(task.target @ loadings.T) + task.target**2 @ known.doubt(len(points))

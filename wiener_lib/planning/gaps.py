@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from .._core.rounding import LEAST_LEVERAGE_GAP, LEAST_SHRINKAGE, Array
 from .._progress import report
@@ -39,8 +40,9 @@ def condition_gaps(precision: Array, table: Array, width: int = 0) -> Iterator[G
         for start in range(0, len(alike), step):
             rows = alike[start : start + step]
             where = np.nonzero(missing[rows])[1].reshape(-1, k)
-            block = precision[where[:, :, None], where[:, None, :]]
-            root = np.linalg.inv(np.linalg.cholesky(block))
+            block = precision.take(where[:, :, None] * len(precision) + where[:, None, :])
+            # NumPy has no inverse for triangles, and its general one would be a third of EM's time.
+            root = np.array([dtrtri(factor.T)[0].T for factor in np.linalg.cholesky(block)])
             mean = root.mT @ (root @ pull[rows[:, None], where][:, :, None])
             yield Gaps(rows, where, mean[:, :, 0], root)
 

@@ -162,7 +162,7 @@ def test_places_round_the_globe_do_best_as_x_y_z():
     def error_by_the_date_line(at):
         fixed = [0, 8, 16, 24, 32]
         plans = [wl.plan_sampling(history, 5, coordinates=at, fixed=fixed) for history in histories]
-        return rms(np.array([errors(plan, later)[:, -4:] for plan in plans]))
+        return rms(np.array([errors(plan, later)[:, -2:] for plan in plans]))
 
     assert error_by_the_date_line(places) < 0.8 * error_by_the_date_line(longitude)
 

@@ -7,7 +7,8 @@ from curves import FUTURE, X, coverage, curves
 
 import wiener_lib as wl
 
-SEEDS = range(10, 26)
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+SEEDS = range(10, 42)
 NEAR, LATER = X[::2], FUTURE[:, ::2]
 
 

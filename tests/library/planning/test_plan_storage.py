@@ -111,7 +111,7 @@ def test_a_misshapen_plan_is_refused(name, tmp_path):
     np.savez_compressed(path, **arrays)
     assert wl.load_plan(path).expected_rmse > 0
     changes = [{"points": arrays["points"] + step} for step in (1000, -1000, 0.0)]
-    for entry in set(arrays) - {"header", "target_rmse"}:
+    for entry in set(arrays) - {"header", "points"}:
         changes += [{entry: arrays[entry][..., :-1]}, {entry: arrays[entry].astype(str)}]
     for change in changes:
         np.savez(path, **arrays | change)
