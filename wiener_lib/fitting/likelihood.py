@@ -18,6 +18,7 @@ from .._progress import report
 from ..kernels import matern_at
 from .kriging import LEAST_RATIO, Regression
 
+MOST_RATIO = 1e4
 LONGEST = 100.0  # the limit of a length, as a multiple of the survey's extent
 SHORTEST = 0.02  # and as a fraction of the usual distance to the nearest site
 SMOOTHNESSES = (1.5, 0.5, 2.5, np.inf)
@@ -60,6 +61,11 @@ class Model:
     def lengths(self) -> Array:
         return np.exp(self.parameters[: 2 if self.shape == "turned" else -1])
 
+    @property
+    def endless(self) -> Array:
+        """Which lengths have run to their upper limit, or stalled on the plateau before it."""
+        return self.lengths > LONGEST / 2
+
     def stretch(self, extents: Array) -> Array:
         """The matrix that takes the scaled places to where every length is 1."""
         if self.shape == "turned":
@@ -84,7 +90,7 @@ def fit_matern(readings: Readings) -> list[tuple[float, Model]]:
     if few is not readings:
         return [(1.0, maximise(readings, models[:1]))]
     # As lengths run to their limit the variance grows without bound, and would swamp an average.
-    models[1:] = [model for model in models[1:] if model.lengths.min() < LONGEST / 2]
+    models[1:] = [model for model in models[1:] if not model.endless.all()]
     odds = np.exp([(models[0].score - model.score) / 2 for model in models[:MOST_MODELS]])
     odds = odds[odds > LEAST_ODDS]
     return list(zip(odds / odds.sum(), models, strict=False))
@@ -126,13 +132,12 @@ def starts(readings: Readings, shape: Shape, smoothness: float) -> list[Model]:
 
 def _variants(readings: Readings, model: Model) -> list[Model]:
     """The model with its lengths scaled together, and with much noise or little."""
-    count, variants = len(model.lengths), []
-    longest = np.log(model.lengths).mean()
-    shifts = [0, *np.linspace(np.log(2 * _spacing(readings)), 0, 3) - longest]
-    for shift, ratio in product(shifts, [0.3, 0.003] if readings.noise != 0 else [LEAST_RATIO]):
+    logs, variants = np.log(model.lengths), []
+    shifts = [0, *np.linspace(np.log(2 * _spacing(readings)), 0, 3) - logs.mean()]
+    ratios = [0.3, 0.003] if readings.noise is None else [readings.noise or LEAST_RATIO]
+    for shift, ratio in product(shifts, ratios):
         parameters = model.parameters.copy()
-        parameters[:count] += shift
-        parameters[-1] = np.log(ratio if not readings.noise else readings.noise * ratio**0.2)
+        parameters[: len(logs)], parameters[-1] = logs + shift, np.log(ratio)
         variants.append(replace(model, parameters=parameters))
     return variants
 
@@ -142,9 +147,9 @@ def maximise(readings: Readings, starts: list[Model]) -> Model:
     start = min(starts, key=lambda model: _regress(readings, model)[0]) if starts[1:] else starts[0]
     bounds = np.full((len(start.parameters), 2), [-np.inf, np.inf])
     bounds[: len(start.lengths)] = np.log([shortest(readings), LONGEST])
-    bounds[-1] = np.log([LEAST_RATIO, LEAST_RATIO if readings.noise == 0 else 1e4])
+    bounds[-1] = np.log([LEAST_RATIO, LEAST_RATIO if readings.noise == 0 else MOST_RATIO])
     if readings.noise:  # the ratio then sets the variance
-        bounds[-1] = np.log(readings.noise) + np.log([1e-10, 1e4])
+        bounds[-1] = np.log(readings.noise) + np.log([LEAST_RATIO, MOST_RATIO])
 
     def objective(parameters: Array) -> tuple[float, Array]:
         report(f"the likelihood of {len(readings.y):,} readings, at smoothness {start.smoothness}")
@@ -154,8 +159,9 @@ def maximise(readings: Readings, starts: list[Model]) -> Model:
     model = replace(start, parameters=found.x)
     deviance, variance, regression = _regress(readings, model)
     white = Regression(np.eye(len(readings.y)), readings.trend, readings.y)
-    # No field in nature is infinitely smooth, so that claim is charged as one more parameter.
-    further = len(found.x) - (readings.noise is not None) + (model.smoothness == np.inf)
+    # Infinite smoothness and endless stripes are bold claims, so each counts as a parameter.
+    bold = (model.smoothness == np.inf, model.shape == "turned" and model.endless.any())
+    further = len(found.x) - (readings.noise is not None) + sum(bold)
     score = deviance - white.deviance(white.misfit / white.freedom)
     return replace(model, variance=variance, score=score + further * np.log(white.freedom))
 
@@ -209,6 +215,8 @@ def _subsample(readings: Readings) -> Readings:
         return readings
     rows = np.random.default_rng(0).choice(len(readings.y), MOST_COMPARED // 2, replace=False)
     rows = np.union1d(rows, KDTree(readings.places).query(readings.places[rows], 2)[1])
+    if np.ptp(readings.y[rows]) == 0:  # all the variation lies in a few other readings
+        return readings
     return readings._replace(
         places=readings.places[rows], trend=orth(readings.trend[rows]), y=readings.y[rows]
     )

@@ -113,7 +113,8 @@ def fit_prior(
     **A survey** has an unknown constant and slopes, whose uncertainty is in the bars: this is
     universal kriging. Matérn covariances of smoothness 0.5, 1.5, 2.5 and ∞ are fitted with the
     noise by restricted maximum likelihood. Each may have one length, or one for each input, or in
-    two dimensions two at an angle. Up to four of these are averaged, with weights from BIC. Above
+    two dimensions two at an angle. Up to four of these are averaged, with weights from BIC, which
+    here counts infinite smoothness or an endless length at an angle as one more parameter. Above
     500 readings they are compared on a subsample, and only the best is refined and kept.
 
     With k parameters fitted to n readings, the variance left is then multiplied by 1 + 4k/n. Under

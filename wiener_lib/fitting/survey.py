@@ -13,7 +13,7 @@ from .._tables.domain import Domain
 from .._tables.labels import Labels, describe, warn
 from .._tables.reading import Kernel, Table
 from .kriging import Kriging, Layout
-from .likelihood import LONGEST, Model, Readings, fit_matern, fit_noise, shortest
+from .likelihood import Model, Readings, fit_matern, fit_noise, shortest
 
 SPARE_READINGS = 4  # a fit needs this many readings more than the trend has terms
 # Fitted parameters are uncertain, so the variance left grows by this times their number over the
@@ -50,10 +50,7 @@ def fit_survey(
     if noise == 0:
         _refuse_conflicts(table, y)
 
-    # Sorted rows make their order immaterial. A row that is listed twice would pass for proof that
-    # there is no noise, so it counts once in the likelihood.
-    distinct = np.unique(np.column_stack([x, y]), axis=0)
-    sites, values = distinct[:, :-1], distinct[:, -1]
+    sites, values = _for_the_likelihood(x, y)
     if noise == 0:
         x, y = sites, values
     widening, lines = 1.0, ["covariance: as given"]
@@ -87,6 +84,15 @@ def fit_survey(
         *lines,
     ]
     return Survey(kriging, kernel, float(noise), widening, "\n".join(lines))
+
+
+def _for_the_likelihood(x: Array, y: Array) -> tuple[Array, Array]:
+    """The readings sorted, so that their order cannot matter."""
+    rows, counts = np.unique(np.column_stack([x, y]), axis=0, return_counts=True)
+    # Unless some site has two values, a row listed twice would pass for proof of no noise.
+    if len(rows) > len(np.unique(x, axis=0)):
+        rows = np.repeat(rows, counts, axis=0)
+    return rows[:, :-1], rows[:, -1]
 
 
 def _standardised(
@@ -148,7 +154,7 @@ def _warn_of_a_poor_fit(model: Model, readings: Readings, names: list[str]) -> N
         )
         return
     for limit, stuck, meaning in [
-        ("upper", model.lengths > LONGEST / 2, "the readings drift steadily or do not change"),
+        ("upper", model.endless, "the readings drift steadily or do not change"),
         ("lower", model.lengths < 2 * shortest(readings), "even the closest readings are unlike"),
     ]:
         if stuck.any():

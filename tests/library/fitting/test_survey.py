@@ -204,7 +204,6 @@ def test_among_many_inputs_the_idle_one_is_named():
 
 
 @pytest.mark.parametrize("function", [lambda t: np.sin(6 * t), np.square, np.sqrt])
-@pytest.mark.filterwarnings("ignore:The fitted length")
 def test_a_simulator_is_interpolated_and_can_be_added_to(function):
     x, t = np.linspace(0, 1, 25), np.linspace(0.05, 1, 150)
     prior = wl.fit_prior(x, function(x), points=t, noise=0)
@@ -244,6 +243,24 @@ def test_a_site_read_twice_tells_the_noise_but_a_row_listed_twice_does_not():
 
     assert_allclose(twice.noise, once.noise, rtol=1e-6)
     assert_allclose(wl.fit_prior(np.r_[x, x], reread.ravel()).noise, 0.49 + once.noise, rtol=0.3)
+
+
+def test_rounded_replicates_all_count():
+    x = np.repeat(np.arange(8.0), 25)
+    y = np.round(3 * np.sin(x) + np.random.default_rng(0).standard_normal(200))
+
+    assert_allclose(
+        wl.fit_prior(x, y).noise, y.reshape(8, 25).var(axis=1, ddof=1).mean(), rtol=0.02
+    )
+
+
+def test_a_lone_hot_spot_may_be_missing_from_the_subsample(monkeypatch):
+    monkeypatch.setattr(likelihood, "MOST_COMPARED", 20)
+    x = np.arange(100.0)
+    with pytest.warns(UserWarning, match="pure noise"):
+        prior = wl.fit_prior(x, 1.0 * (x == 10), noise=0)
+
+    assert prior.mean([10, 70]).round(1).tolist() == [1, 0]
 
 
 def test_a_coordinate_that_never_varies_changes_nothing_along_the_others():
