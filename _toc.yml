@@ -33,6 +33,7 @@ parts:
       - file: book/16-thinning
       - file: book/17-instruments
       - file: book/18-adaptive
+      - file: book/19-survey
       - file: book/20-ragged-records
   - caption: Appendices
     chapters:
