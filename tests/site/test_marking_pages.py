@@ -18,8 +18,8 @@ NAME = "1-kernels"
 
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
-    """A course with one marked submission."""
-    folder = tmp_path_factory.mktemp("course")
+    """A course with one marked submission, in a folder whose name nbgrader takes for a pattern."""
+    folder = tmp_path_factory.mktemp("course") / "Teaching [2027]"
     shutil.unpack_archive(ROOT / "tests/coursework/released-course.zip", folder)
     for part in "templates", f"source/{NAME}":
         shutil.copytree(ROOT / "coursework" / part, folder / part)
@@ -71,5 +71,7 @@ def test_formgrader(browser, formgrader):
     login, submission = formgrader
     with browser.new_page() as page:
         page.request.get(login)
+        listed = page.request.get(login.partition("/lab")[0] + "/formgrader/api/assignments")
+        assert [assignment["name"] for assignment in listed.json()] == [NAME]
         assert_typesets_offline(page, submission)
         page.wait_for_function("MathJax.loaded && document.querySelector('#limit').value == 4")
