@@ -74,7 +74,7 @@ def cross_validate(method):
     fold, started = np.arange(len(SAMPLES)) % FOLDS, time.process_time()
     misses, variances = np.empty((2, 2 * len(GSTAT), len(SAMPLES)))
     for case, (metal, columns) in enumerate(product(GSTAT, [PLAIN, WITH_RIVER])):
-        x, y = SAMPLES[columns].to_numpy(), np.log(SAMPLES[metal].to_numpy())
+        x, y = SAMPLES[columns].to_numpy(float), np.log(SAMPLES[metal].to_numpy())
         for out in fold == np.arange(FOLDS)[:, None]:
             mean, variances[case, out] = method(x[~out], y[~out], x[out])
             misses[case, out] = mean - y[out]

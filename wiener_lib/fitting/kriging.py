@@ -15,6 +15,7 @@ LEAST_RATIO = 1e-10  # of noise to variance; with less, Cholesky's method fails 
 # With less noise than the first, the variance left may be so small that rounding would make it
 # negative. Each location then keeps the second as a variance of its own.
 NEARLY_EXACT, OWN_VARIANCE = 1e-6, 1e-12
+MANY = 256  # a search asks about its candidates again and again, so a longer list is remembered
 
 
 class Layout(NamedTuple):
@@ -93,9 +94,10 @@ class Kriging:
         if len(b) > MAX_POINTS:
             parts = np.array_split(b, 1 + len(b) // MAX_POINTS)
             return np.hstack([self.covariance(a, part) for part in parts])
-        # A search asks about the same many candidates again and again.
         if not np.array_equal((recent := self._recent)[0], b):
-            self._recent = recent = b.copy(), self._loadings(b)
+            recent = b.copy(), self._loadings(b)
+        if len(b) > MANY:
+            self._recent = recent
         explained_b, doubt_b = recent[1]
         explained_a, doubt_a = recent[1] if np.array_equal(a, b) else self._loadings(a)
         covariance = self._layout.gram(self._kernel, a, b)

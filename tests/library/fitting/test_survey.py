@@ -311,6 +311,16 @@ def test_a_very_fine_grid_is_averaged_over_a_sample_and_offered_whole(monkeypatc
     assert_allclose(fit.mean(wl.Functionals(fine, np.ones(len(fine)))), fit.mean(fine).sum())
 
 
+def test_a_search_solves_for_its_candidates_once(monkeypatch):
+    sizes, loadings = [], kriging.Kriging._loadings
+    monkeypatch.setattr(
+        kriging.Kriging, "_loadings", lambda self, t: sizes.append(len(t)) or loadings(self, t)
+    )
+    wl.select(given(points=GRID[:300]), 4)
+
+    assert sizes.count(300) == 1
+
+
 def test_it_can_be_pickled_and_keeps_its_own_copy_of_the_survey():
     x, y = X.copy(), ZINC.copy()
     prior = wl.fit_prior(x, y, points=CELLS, covariates=[2])
