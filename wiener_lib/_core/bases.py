@@ -12,6 +12,7 @@ from .posterior import ErrorWeights
 from .rounding import (
     BASIS_RESOLUTION,
     LOCATION_RESOLUTION,
+    LONG_FALL,
     NEARLY_KNOWN,
     RESIDUAL_ERROR_RESOLUTION,
     Array,
@@ -99,7 +100,10 @@ class Basis(EnsembleSource):
         return newest
 
     def explain(self, sites: Sites, posterior: Posterior) -> Explained:
-        return posterior.project(sites.T)
+        explained = posterior.project(sites.T)
+        if (explained.variance < LONG_FALL * sites.variance).any():
+            return posterior.project(sites.T, corrections=3)
+        return explained
 
     def signal_error(
         self, missed: Array, noise_error: float, weights: ErrorWeights, posterior: Posterior

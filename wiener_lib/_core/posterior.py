@@ -16,7 +16,6 @@ from .rounding import (
     BASIS_RESOLUTION,
     DIFFERENCE_RESOLUTION,
     EPS,
-    LONG_FALL,
     MARGIN,
     NEARLY_KNOWN,
     NEGLIGIBLE_NOISE,
@@ -29,8 +28,6 @@ from .rounding import (
     standardised_spectrum,
 )
 from .sources import Explained, Sites
-
-MOST_CORRECTIONS = 3  # each gains 16 digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,20 +106,17 @@ class Posterior:
         missed, noise_error = 1 - row_squares(loadings) - passed, float(weights.values @ passed)
         return self.sites.source.signal_error(missed, noise_error, weights, self), noise_error
 
-    def project(self, rows: Array) -> Explained:
-        """Explain rows @ z, by Gram-Schmidt that is repeated to keep a tiny residual's digits."""
+    def project(self, rows: Array, corrections: int = 1) -> Explained:
+        """Explain rows @ z by Gram-Schmidt. Each correction keeps 16 digits of a tiny residual."""
         V, V_noise = self.V, self.V_noise
         loadings = rows @ V
         residual, passed = rows - loadings @ V.T, loadings @ V_noise.T
-        for _ in range(MOST_CORRECTIONS):
+        for _ in range(corrections):
             correction = residual @ V - passed @ V_noise
             residual -= correction @ V.T
             passed += correction @ V_noise.T
             loadings += correction
-            variance = row_squares(residual) + row_squares(passed)
-            if (variance >= LONG_FALL * row_squares(loadings)).all():
-                break
-        return Explained(loadings, residual, variance)
+        return Explained(loadings, residual, row_squares(residual) + row_squares(passed))
 
     def rounding_left(self, in_modes: Array) -> float:
         """The factor on a `floor`: the rounding of a mode matters less once the mode is known."""

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import qr
-from scipy.linalg.lapack import dgejsv
+from scipy.linalg.lapack import dgejsv, dgeqp3, dorgqr
 
 Array = NDArray[Any]
 
@@ -200,8 +199,11 @@ def principal_axes(root: Array) -> tuple[Array, Array]:
 def sorted_qr(matrix: Array) -> tuple[Array, Array, Array]:
     """Pivoted QR. With the rows sorted by size, it is accurate however widely they differ."""
     order = np.argsort(-np.abs(matrix).max(axis=1), kind="stable")
-    Q, triangle, pivots = qr(matrix[order], mode="economic", pivoting=True, check_finite=False)
-    return Q[np.argsort(order)], triangle, pivots
+    # A search makes thousands of small ones, and scipy.linalg.qr's checks take longer than they do.
+    rank, room = min(matrix.shape), 64 * (matrix.shape[1] + 2)
+    packed, pivots, reflections, _, _ = dgeqp3(matrix[order], lwork=room)
+    Q = dorgqr(packed[:, :rank], reflections, lwork=room)[0]
+    return Q[np.argsort(order)], np.triu(packed[:rank]), pivots - 1
 
 
 def signs(vectors: Array) -> Array:

@@ -213,8 +213,9 @@ def select(
 
     where R is the posterior covariance so far and :math:`\nu` is the noise variance. Under a budget
     the gain is divided by the price. Exchange passes then swap points while that helps, from eight
-    starts: that design, pivoted QR's, and six partly random ones. Under limits, parts of the best
-    design are then dropped and built again. Inside `bounds` the points slide downhill.
+    starts: that design, pivoted QR's, and six partly random ones. Under limits, or in a
+    small problem whose starts disagree, parts of the best design are then dropped and built again.
+    Inside `bounds` the points slide downhill.
 
     Without noise, any points that tell all the prior's modes apart have J = 0. The printed design
     says so, and a warning too if m exceeds the modes.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import LinearConstraint, milp
@@ -61,11 +62,12 @@ class Limits:
         """A row per chosen point, or none without spacing, and a column for each of `rows`."""
         if not self.spacing:
             return np.zeros((0, len(self.places[rows])), dtype=bool)
-        return cdist(self.places[chosen], self.places[rows]) < self._radii(chosen)[:, None]
+        return cdist(self.places[chosen], self.places[rows]) < self._radii[chosen][:, None]
 
-    def _radii(self, rows: Rows) -> Array:
-        """The spacing around each of `rows`, less the rounding of coordinates so far from 0."""
-        rounding = PLACE_SLACK * np.linalg.norm(self.places[rows], axis=1)
+    @cached_property
+    def _radii(self) -> Array:
+        """The spacing around each site, less the rounding of coordinates so far from 0."""
+        rounding = PLACE_SLACK * np.linalg.norm(self.places, axis=1)
         return (1 - LIMIT_SLACK) * self.spacing - np.minimum(rounding, self.spacing / 4)
 
     def allows(self, chosen: list[int], rows: Rows = slice(None)) -> Array:
@@ -95,7 +97,7 @@ class Limits:
 
     def packing(self, rows: Array, wanted: int) -> list[int]:
         """As many of `rows` as can be found that keep their distance from one another."""
-        places, radii = self.places[rows], self._radii(rows)
+        places, radii = self.places[rows], self._radii[rows]
         tree, free, packed = KDTree(places), np.ones(len(rows), dtype=bool), []
         for index in np.lexsort(places.T):  # a sweep, which is the best there is on a line
             if free[index]:

@@ -178,10 +178,12 @@ def swap_benefits(
     benefits -= losses[:, None] * found.variance
     variance = np.square(returned, out=returned)
     variance += found.variance
-    useful = variance > problem.floor_after(posterior, rows)
+    if not (useful := variance > problem.floor[rows]).all():
+        useful = variance > problem.floor_after(posterior, rows)
     if problem.limits.active:
         useful &= problem.limits.allows_swaps(chosen, problem.fixed, rows)
-    np.divide(benefits, variance, out=benefits, where=useful)
+    with np.errstate(all="ignore"):
+        benefits /= variance
     np.copyto(benefits, -losses[:, None], where=~useful)
     return benefits, losses
 

@@ -43,7 +43,8 @@ class Problem:
         return replace(self, limits=self.limits.subset(rows), **parts)
 
     def posterior(self, chosen: list[int]) -> Posterior:
-        return condition(self.sites[chosen], self.noise[chosen])
+        rows = np.array(chosen, dtype=np.intp)
+        return condition(self.sites[rows], self.noise[rows])
 
     def error(self, chosen: list[int]) -> float:
         return sum(self.posterior(chosen).error_parts(self.weights))

@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.rounding import TIE, first_best
+from .._core.rounding import TIE, Array, first_best
 from .._progress import report
 from .exhaustive import finalists
 from .moves import exchange, greedy, pivoted, promising
 from .problem import Problem
 
 POOL = 1000  # with more candidates than this, swaps are sought among the most promising
-SHORTLIST = 4000  # and at the end, for the best design, among this many
+SHORTLIST = 7000  # and at the end, for the best design, among this many
 VAST = 30_000  # with more than this, there are fewer starts
 DESIGNS_PER_START = 1_000  # trying this many designs costs less than one start
 WORK = 2e10  # arithmetic to spend on trying swaps; it binds from about 100 points on
 # Under limits, a design is rebuilt up to this often per start: less as candidates times m grows.
 REBUILDS, REBUILD_WORK = 12, 6_000
+NEAR = 1.01  # a start that ends within this factor of the best confirms it
+LUCK_WORK = 10**6  # to rebuild an unconfirmed design: rounds times candidates times modes times m
 
 
 class Found(NamedTuple):
@@ -40,7 +42,7 @@ def search(
     if starts == 0 or problem.unbeatable(problem.error(first)):
         return Found([first])
     if few := finalists(problem, DESIGNS_PER_START * starts if try_all is None else try_all):
-        return Found(_best_first(problem, [first, *few]), tried_all=True)
+        return Found(_best_first(problem, [first, *few])[0], tried_all=True)
 
     rng = np.random.default_rng(seed)
     starts = int(np.clip(WORK / (10 * m * cost), 1, starts))
@@ -51,7 +53,7 @@ def search(
 
     scanned = openings
     if n > VAST:  # passes over all the candidates are then most of the work
-        scanned, starts = _best_first(problem, openings)[:1], (starts + 1) // 2
+        scanned, starts = _best_first(problem, openings)[0][:1], (starts + 1) // 2
     nearby = [promising(problem, chosen, POOL) for chosen in scanned]
     scatter = rng.choice(n, POOL // 2, replace=False)  # lets random starts find other layouts
     rows = np.unique(np.concatenate([*openings, *nearby, scatter]))
@@ -106,13 +108,16 @@ def _from_several_starts(
     for number, chosen in enumerate(filter(problem.complete, openings), 1):
         report(f"exchange, start {number} of {starts}")
         designs.append(_improve(problem, chosen, tries))
-    designs = _best_first(problem, designs)
-    if not problem.limits.active:
-        return designs
-
-    # A limit can block every single swap, so drop several points at once and build again.
-    rebuilds = starts * int(np.clip(REBUILD_WORK / (len(problem.sites) * problem.m), 1, REBUILDS))
-    best, least = designs[0], problem.error(designs[0])
+    designs, errors = _best_first(problem, designs)
+    n, r = problem.sites.modes.shape
+    # Where a limit blocks single swaps, or few starts end near the best, drop several points at
+    # once and build again.
+    rebuilds = 0
+    if problem.limits.active:
+        rebuilds = starts * int(np.clip(REBUILD_WORK / (n * problem.m), 1, REBUILDS))
+    elif np.sum(errors <= NEAR * errors[0]) < starts / 3:
+        rebuilds = min(starts, LUCK_WORK // (n * r * problem.m))
+    best, least = designs[0], errors[0]
     for number in range(rebuilds):
         report(f"rebuilding, round {number + 1} of {rebuilds}")
         free = rng.permutation(best[len(fixed) :]).tolist()
@@ -121,7 +126,7 @@ def _from_several_starts(
             trial = _improve(problem, trial, tries)
             if (error := problem.error(trial)) < (1 - TIE) * least:
                 best, least = trial, error
-    return [best]
+    return [best, *designs[1:]]
 
 
 def _random_completion(
@@ -143,8 +148,10 @@ def _improve(problem: Problem, chosen: list[int], tries: int) -> list[int]:
     return chosen
 
 
-def _best_first(problem: Problem, designs: list[list[int]]) -> list[list[int]]:
+def _best_first(problem: Problem, designs: list[list[int]]) -> tuple[list[list[int]], Array]:
+    """The designs and their errors, in order of merit. Of those that tie, the earliest leads."""
     errors = np.array([problem.error(chosen) for chosen in designs])
     errors = np.where([problem.unbeatable(error) for error in errors], errors.min(), errors)
     best = int(first_best(-errors))
-    return [designs[best]] + [designs[i] for i in np.argsort(errors, kind="stable") if i != best]
+    order = [best, *(i for i in np.argsort(errors, kind="stable") if i != best)]
+    return [designs[i] for i in order], errors[order]

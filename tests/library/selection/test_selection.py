@@ -110,6 +110,15 @@ def test_a_pool_and_then_a_shortlist_end_where_no_swap_among_all_helps(seed, mon
         assert best_swap.error.total > (1 - 1e-7) * design.error.total
 
 
+def test_a_design_that_few_starts_come_near_is_rebuilt(monkeypatch):
+    grid = np.indices([3] * 5).reshape(5, -1).T - 1
+    prior = wl.Prior.from_basis(wl.spaces.polynomials([(-1, 1)] * 5, 2)(grid), [1e6] * 21)
+    rebuilt = [wl.select(prior, 24, noise=1, seed=seed).error.total for seed in range(3)]
+    monkeypatch.setattr(search, "LUCK_WORK", 0)
+    plain = [wl.select(prior, 24, noise=1, seed=seed).error.total for seed in range(3)]
+    assert np.all(np.less_equal(rebuilt, plain)) and sum(rebuilt) < 0.995 * sum(plain)
+
+
 def test_one_further_point_needs_no_search(monkeypatch):
     monkeypatch.delattr(search, "finalists")
     design = wl.select(random_prior(0), 3, fixed=[7, 3])
