@@ -67,6 +67,28 @@ jobs:
           MPLBACKEND: Agg # the examples in docstrings must open no window
       - run: python -m pytest -q book/04-trace.ipynb
 
+  oldest:
+    name: The library on the oldest versions that pyproject.toml allows
+    if: github.event_name != 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    env:
+      OPENBLAS_NUM_THREADS: "1"
+      MPLBACKEND: Agg
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Pin each dependency at its floor
+        shell: python
+        run: |
+          import pathlib, tomllib
+          project = tomllib.loads(pathlib.Path("pyproject.toml").read_text())["project"]
+          pathlib.Path("oldest.txt").write_text("\n".join(project["dependencies"]).replace(">=", "=="))
+      - run: pip install -r oldest.txt -e . eofs hypothesis mpmath nbval pandas polars pyarrow scikit-learn sympy xarray
+      - run: pytest -q wiener_lib tests/library
+
   publish:
     if: needs.build.outputs.pages == 'success'
     needs: build
