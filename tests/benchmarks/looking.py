@@ -1,4 +1,4 @@
-"""Chapter 18's contest, at more guessed lengths and from other starts than the chapter's ten."""
+"""Chapter 18's contest, with more rivals and from many starts."""
 
 import warnings
 
