@@ -221,8 +221,8 @@ def make_model(
     `target_left` is the variance that the points leave in each target, by R's account.
     """
     whitener, loadings, left = R.condition(task.noise)
-    rows = _independent_rows(trials)
-    tails = _fit_tails(trials, rows)
+    rows, rows_for_squares = _independent_rows(trials)
+    tails = _fit_tails(trials, rows_for_squares)
     factors = _factors(trials, tails)
     variance = np.where(columns.usable, factors * (left + whole.doubt(len(R.points))), np.nan)
 
@@ -261,11 +261,16 @@ def _student(rows: Array | float) -> Array:
     return np.asarray(stdtrit(np.maximum(rows, 1), 0.975) / 1.96) ** 2
 
 
-def _independent_rows(trials: list[Trial]) -> float:
-    """How many rows the history is worth. Replicates, or a drift, make a fold's errors add up."""
+def _independent_rows(trials: list[Trial]) -> tuple[float, float]:
+    """How many rows the history is worth, for the errors and for their squares.
+
+    Replicates, or a drift, correlate a fold's errors, and their squares by the square of that.
+    """
     together = sum(np.sum(np.nansum(trial.scores, axis=0, dtype=float) ** 2) for trial in trials)
     apart = sum(np.nansum(np.square(trial.scores, dtype=float)) for trial in trials)
-    return sum(len(trial.scores) for trial in trials) / max(together / (apart + EPS), 1)
+    rows, excess = sum(len(trial.scores) for trial in trials), max(together / (apart + EPS) - 1, 0)
+    correlation = min(excess / (rows / len(trials) - 1 + EPS), 1)
+    return rows / (1 + excess), rows / (1 + excess * correlation)
 
 
 def _fit_tails(trials: list[Trial], rows: float) -> Tails:
@@ -286,7 +291,7 @@ def _fit_tails(trials: list[Trial], rows: float) -> Tails:
     m = max(trial.learned.shares.shape[1] for trial in trials)
     unsure = fdtri(m, rows, USUAL) * m / chdtri(m, 1 - USUAL)  # few rows fix the scale roughly
     return tails._replace(
-        unusual=float(unsure * max(1, 1.2 * np.quantile(oddness, 0.99))),
+        unusual=float(max(unsure, 1.2 * np.quantile(oddness, 0.99))),
         impossible=max(IMPOSSIBLE, 3 * float(conflict)),
     )
 

@@ -135,7 +135,7 @@ def plan_sampling(
     **Few rows.** The history is worth N independent rows: its own number, divided by how much
     more the errors of a fold add up than independent ones would. Replicates and drift lower it.
     The bars widen from the normal 95% point to Student's, with N degrees of freedom for a target
-    and 2N for the columns, and the limit for `unusual` widens from chi-squared to F. Where R
+    and 2N for the columns, and the least limit for `unusual` from chi-squared to F. Where R
     gives a target more error than the folds found, it counts as ten more rows.
 
     **Gaps.** S then comes from the EM algorithm. It alternates between estimating each row's gaps
