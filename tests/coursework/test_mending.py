@@ -104,6 +104,7 @@ def test_a_hand_out_of_this_or_the_first_version_comes_through_as_it_is(name, fi
         result = mended(saved(cells), name)
         # Where the wording has changed since, the old might be the student's, and stays too.
         reworded = {c.source for c in cells} - {c.source for c in handout(name).cells}
+        reworded |= {text.strip() for text in reworded}
         ids = [c.id for c in result if c.id in parts(name).by_id or c.source not in reworded]
         assert ids == [cell.id for cell in handout(name).cells]
         if fill is solved:
