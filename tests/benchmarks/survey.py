@@ -138,8 +138,8 @@ version 2.1-6, choosing its variogram automatically.
 {table(["Case", "`fit_prior`", "scikit-learn", "PyKrige", "gstat, quoted"], rows)}
 
 Some peer is ahead in {np.sum(behind > 1)} of the {len(cases)} cases, by up to
-{1 - 1 / behind.max():.1%}. These are one survey and one set of folds, so a percent or two decides
-nothing. The library's averaging of models was chosen with these cases in view, among others.
+{1 - 1 / behind.max():.1%}. These are one survey and one set of folds, so a small lead may not
+last. The library's averaging of models was chosen with these cases in view, among others.
 
 Fitting zinc and mapping it with bars on {len(GRID):,} cells takes {to_map:.1f} s, and choosing ten
 more sites among them takes {to_select:.0f} s more. A fit to 2,000 simulated readings in two
