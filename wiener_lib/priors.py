@@ -81,6 +81,11 @@ class Prior:
         with the last two digits of a location. To find that out for noise-free samples, a
         function is also called that close beside them, and it does no harm if it fails there.
 
+        With a diagonal R, each function above 1 is judged against its own size, so polynomials in
+        raw units work. A ``RuntimeWarning`` says when rounding drowns the noise. With noise 0
+        there is nothing to compare with, and a J under 1e-24 tr R may be all rounding: centre and
+        scale the inputs.
+
         A diagonal R is exact. Any other resolves about 1e-13 of its variances, and of each
         coefficient's own variance if their units differ widely.
 

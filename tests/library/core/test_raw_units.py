@@ -108,6 +108,15 @@ def test_pascal_and_kelvin_do_as_well_as_coded_units(levels, degree, m, as_array
     assert error(grid) == pytest.approx(error(coded), rel=1e-3, abs=1e-9)
 
 
+def test_the_search_keeps_its_way_across_twenty_four_orders_of_magnitude():
+    def error(x, variance):
+        prior = wl.Prior.from_basis(np.vander(x, 4), [variance] * 4)
+        return wl.select(prior, 7, noise=1, target=mean_over(range(60))).error.total
+
+    raw, coded = np.linspace(1e5, 5e5, 60), np.linspace(-1, 1, 60)
+    assert_allclose(error(raw, 1e14), error(coded, 1e8), rtol=1e-6)
+
+
 def test_a_wide_basis_in_unlike_units():
     """Above 25 columns, LAPACK's usual SVD loses the small ones."""
     rng = np.random.default_rng(0)

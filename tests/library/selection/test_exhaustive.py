@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import wiener_lib as wl
-from wiener_lib.selection import search
+from wiener_lib.selection import exhaustive, search
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -70,6 +70,17 @@ def test_a_best_design_whose_points_nearly_coincide_is_not_lost_to_rounding():
     table[:, 2:] *= 30
     design = wl.select(wl.Prior.from_basis(table, [6, 5, 1, 1, 1, 1]), 2)
     assert design.points.tolist() == [7, 23] and design.proved_best
+
+
+@pytest.mark.parametrize(("variance", "noise"), [(1, 0), (1e12, 1)])
+def test_each_score_is_within_its_doubt(variance, noise):
+    x = np.append(np.linspace(-1, 1, 7), [0.5, 0.5 + 1e-11])
+    prior = wl.Prior.from_basis(np.vander(x, 5), variance / np.arange(1, 6))
+    designs = np.array(list(combinations(range(9), 5 if noise else 4)))
+    problem = wl.select(prior, designs.shape[1], noise=noise, refine=False)._problem
+    scores, doubts = exhaustive._scores(problem, designs)
+    wrong_by = np.abs(scores - [problem.error(rows) for rows in designs])
+    assert (wrong_by <= doubts).all() and wrong_by.max() > 1e-8 * scores.min()
 
 
 def test_ties_need_no_second_look():
