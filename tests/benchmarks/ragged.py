@@ -102,6 +102,9 @@ row shows whichever did better. The same quantiles are the `points` of `fit_prio
 
 {table(header, rows)}
 
+The library's allowance for sparse records in its bars was sized on simulated curves, after a
+smaller one had covered too little of thinned theophylline.
+
 The ratio is {gmean(means):.2f} in geometric mean. The table wins {np.sum(thinnings > 1)} of the
 {len(thinnings)} thinned histories, and the slowest fit takes {slowest:.1f} s. For one number, such
 as the area under the curve, regression on whole records does better than a prior:

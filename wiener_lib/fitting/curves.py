@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from math import ceil
+from math import ceil, comb
 
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
@@ -120,8 +120,10 @@ def fit_curves(
             "The subjects differ by little more than noise, so a new subject's readings will "
             "hardly move its curve from the mean. Check that groups names each reading's subject."
         )
-    # The winner of a trial is flattered by it, and the more so the fewer the readings.
-    widening = np.clip(misfit, 1, MOST_WIDENING) * (1 + 10 / len(y))
+    # A covariance is learned from pairs of one subject's readings. With few, the trial flatters its
+    # winner. This allowance is a calibration: on simulated curves the bars then cover about 95%.
+    pairs = sum(comb(len(own), 2) for own in rows)
+    widening = np.clip(misfit, 1, MOST_WIDENING) * (1 + 50 / (25 + pairs))
     variance = widening * unit**2
     values, vectors = np.linalg.eigh(variance * (found.R + found.mu_covariance))
     root = vectors * np.sqrt(values.clip(0))

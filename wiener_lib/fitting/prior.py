@@ -85,7 +85,8 @@ def fit_prior(
     ----------
     x
         Where each reading was taken, (n,) or (n, d). A survey may have up to 5,000, and needs five
-        and one more for each covariate. Curves have one dimension, and 3 to 20,000 subjects.
+        and one more for each covariate. Curves have one dimension, 3 to 20,000 subjects, and up to
+        a million readings.
     y
         One value per reading. Labels are matched to those of `x`, as are those of `groups`.
     points
@@ -124,8 +125,9 @@ def fit_prior(
 
     **Curves** are splines with up to 30 knots, whose mean, covariance and noise are found by EM.
     The knots, the shrinkage towards a smooth covariance and the widening of the bars are chosen on
-    held-out subjects. For n readings, up to a million, the variances then grow by 10/n more, which
-    is a calibration on simulated curves. Beyond the times of `x`, curves continue linearly.
+    held-out subjects. If the subjects' readings make p pairs, the variances are then multiplied by
+    1 + 50/(25 + p), a calibration on simulated curves. Under about 50 readings, the bars are often
+    too narrow even so. Beyond the times of `x`, curves continue linearly.
 
     Detail that is finer than the knots counts as noise; if a given `noise` is too small for that,
     the rest joins the covariance. Noise is told from the curve only where a subject has readings
