@@ -151,11 +151,11 @@ def moments(rows: Array, places: Array | None, least: int) -> tuple[Moments, Arr
 
     gaps, unsure = np.isnan(table).sum(axis=0), np.zeros(len(originals))
     if gaps.any():
-        filled, uncertainty = fill(table, kernel)
+        filled, uncertainty, draws = fill(table, kernel)
         error = np.sqrt(row_squares(uncertainty.T) / np.maximum(gaps, 1))  # of one filled cell
         unsure = (std * error) ** 2 * (1 / (len(rows) - gaps) - 1 / len(rows))
         # An imputed cell is drawn about its estimate, so that it varies as a measured one does.
-        drawn = filled + error * np.random.default_rng(0).standard_normal(table.shape)
+        drawn = filled + draws / np.sqrt(np.maximum(gaps, 1))
         rows = np.where(np.isnan(rows), _spread_out(centre + std * drawn, identity, mean), rows)
         centre += std * filled.mean(axis=0)
         table = np.vstack([filled - filled.mean(axis=0), uncertainty])

@@ -47,26 +47,28 @@ def condition_gaps(precision: Array, table: Array, width: int = 0) -> Iterator[G
             yield Gaps(rows, where, mean[:, :, 0], root)
 
 
-def fill(table: Array, kernel: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
+def fill(table: Array, kernel: Callable[[Array, Array], Array]) -> tuple[Array, Array, Array]:
     """Fill the gaps of standardised columns by EM, and say how uncertain that leaves them.
 
     `kernel` turns some columns' positions and correlations into a smooth correlation. The result
-    is the filled table and some further rows U, such that U.T @ U is the covariance of the filled
-    cells' errors, summed over the rows.
+    is the filled table; some further rows U, such that U.T @ U is the covariance of the filled
+    cells' errors, summed over the rows; and for each row a draw with that covariance.
     """
     n, rng = table.shape[1], np.random.default_rng(0)
     parts = -(-n // EM_COLUMNS)
     filled, uncertainty = np.empty_like(table), np.empty((-(-n // parts), n))
+    draws = np.random.default_rng(0).standard_normal(table.shape)
     for number in range(parts):
         report(f"filling gaps, part {number + 1} of {parts}")
         part = np.arange(number, n, parts)
         filled[:, part], covariance = _maximise_expectation(table[:, part], part, kernel)
         values, vectors = np.linalg.eigh(covariance)
         root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+        draws[:, part] = draws[:, part] @ root
         # The parts share these rows, so turn each at random to keep their errors unrelated.
         turn = np.linalg.qr(rng.standard_normal((len(uncertainty), len(part))))[0]
         uncertainty[:, part] = turn @ root
-    return filled, uncertainty
+    return filled, uncertainty, draws
 
 
 def _maximise_expectation(

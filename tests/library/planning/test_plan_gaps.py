@@ -178,3 +178,12 @@ def test_a_total_has_honest_bars_though_hardly_a_row_has_every_reading(seed):
     plan = wl.plan_sampling(history, 6, coordinates=X, target=np.ones(40))
     result = plan.reconstruct(FUTURE[:, plan.points])
     assert np.mean(abs(result.target_mean - FUTURE.sum(axis=1)) <= 1.96 * result.target_std) > 0.9
+
+
+def test_gaps_that_come_together_are_imputed_with_errors_that_go_together():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(300, 4))
+    table[:, 1] = table[:, 0] + 0.1 * table[:, 1]
+    table[:150, :2] = np.nan
+    imputed = estimation.moments(table, None, 10)[1]
+    assert np.corrcoef(imputed[:150, :2].T)[0, 1] > 0.9
