@@ -134,7 +134,8 @@ class Fit:
             f @ read.weights.T if isinstance(read, Sums) else f
             for f, read in [(at_x, x), (at_t, where)]
         )
-        noise = rng.standard_normal((n, len(posterior.V_noise))) @ posterior.V_noise
+        # A stream of its own, since rounding decides how many numbers those draws have used.
+        noise = rng.spawn(1)[0].standard_normal((n, len(posterior.V_noise))) @ posterior.V_noise
         innovations = at_x @ posterior.whitener.T + noise
         learned = innovations @ posterior.loadings(posterior.sites.source.at(where)).T
         return self._mean(where) + at_t - learned
