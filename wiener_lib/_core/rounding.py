@@ -50,6 +50,8 @@ VISIBLE_SHIFT = 1e-5
 
 # How well J is known
 
+# Beside a basis value this large, an error that is zero to rounding may yet matter.
+RAW_VALUE = 1e10
 # As a fraction of tr R: where J is a sum of squared residuals, and where it is a difference.
 RESIDUAL_ERROR_RESOLUTION = 1e-24
 DIFFERENCE_ERROR_RESOLUTION = 1e-10

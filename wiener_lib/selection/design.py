@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.rounding import TIE
+from .._core.rounding import RAW_VALUE, TIE
 from .._core.sources import as_rows
 from .._progress import progress_bar
 from .._tables import reading
@@ -54,6 +54,7 @@ class Design:
     _points_move: bool
     _progress: bool | None
     _tried_all: bool
+    _undecided: bool  # J is zero to within a rounding that raw units have made large
     _one_of_many: bool  # without noise, any points that tell the modes apart would do as well
 
     @cached_property
@@ -108,7 +109,7 @@ class Design:
         """
         error = self.error.total
         if self._tried_all or self._problem.unbeatable(error):
-            return True
+            return not self._undecided
         return error <= (1 + TIE) * self.lower_bound
 
     def __repr__(self) -> str:
@@ -130,7 +131,7 @@ class Design:
         text += f"\n  error   {self.error}"
         if self._one_of_many:
             text += "\n  note    without noise, many designs have J = 0; pass noise to rank them"
-        elif self._tried_all:
+        elif self._tried_all and not self._undecided:
             text += "\n  proof   no allowed design is better: all were tried"
         if "lower_bounds" in vars(self) and self.lower_bound > 0:
             text += f"\n  bound   J ≥ {self.lower_bound:.4g} for every allowed design"
@@ -287,6 +288,14 @@ def select(
             "J = 0 for this design and for many others. Pass the variance of a measurement as "
             "noise, to get the design that withstands it best; or lower m."
         )
+    undecided = exact and not one_of_many and _rounding_decides(problem, error.total)
+    if undecided:
+        warn(
+            f"noise is 0, and J = {error.total:.3g} is within the rounding of a basis this large, "
+            "so another design may be far better. Centre the inputs and scale them to about "
+            "[-1, 1], or pass the variance of a measurement as noise.",
+            RuntimeWarning,
+        )
     return Design(
         points,
         error,
@@ -295,8 +304,15 @@ def select(
         points_move,
         progress,
         tried_all and not points_move,
+        undecided,
         one_of_many,
     )
+
+
+def _rounding_decides(problem: Problem, error: float) -> bool:
+    """Whether it takes the rounding of functions in raw units to call this error unbeatable."""
+    raw = np.abs(problem.sites.modes).max(initial=0) > RAW_VALUE
+    return bool(raw and error > (1 + TIE) * problem.weights.values[problem.m :].sum())
 
 
 def _free_ones_sorted(points: Array, fixed: int) -> Array:

@@ -117,6 +117,23 @@ def test_the_search_keeps_its_way_across_twenty_four_orders_of_magnitude():
     assert_allclose(error(raw, 1e14), error(coded, 1e8), rtol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_noise_free_design_for_a_target_is_the_best_or_is_warned_of(seed):
+    rng = np.random.default_rng(seed)
+    x = (np.sort(rng.random(8)) + 100) * 10 ** rng.uniform(0, 6)
+    prior = wl.Prior.from_basis(lambda t: np.vander(t, 5), np.full(5, 1e4))
+    target = wl.Functionals(x, rng.normal(size=8))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        design = wl.select(prior, 4, candidates=x, target=target)
+    if caught:
+        assert "Centre the inputs" in str(caught[0].message) and not design.proved_best
+    else:
+        negligible = 1e-12 * prior.eigenvalues[-1]
+        errors = [wl.generalization_error(prior, c, target=target) for c in combinations(x, 4)]
+        assert design.error.total <= 1.01 * min(error.total for error in errors) + negligible
+
+
 def test_a_wide_basis_in_unlike_units():
     """Above 25 columns, LAPACK's usual SVD loses the small ones."""
     rng = np.random.default_rng(0)
