@@ -86,10 +86,11 @@ def counts_to_try(m: int) -> Array:
 def try_out(
     whole: Moments, folds: list[Fold], setting: Setting, task: Task, counts: Array
 ) -> list[Trial]:
-    """Choose each fold's points without it, and see how they do on it."""
-    (pool, pooled), trials = fold_pool(whole, task), []
-    for number, fold in enumerate(folds, 1):
-        report(f"trying the plan, fold {number} of {len(folds)}")
+    """Choose each fold's points without it, and see how they do on it. This empties `folds`."""
+    (pool, pooled), trials, total = fold_pool(whole, task), list[Trial](), len(folds)
+    while folds:  # a wide fold takes much memory, so let each go after use
+        report(f"trying the plan, fold {len(trials) + 1} of {total}")
+        fold = folds.pop(0)
         points = pool[pooled.choose(fold.known.subset(pool), setting, 1)]
         trials.append(_reconstruct(fold, points, setting, task, counts))
     return trials
