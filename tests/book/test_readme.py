@@ -1,17 +1,23 @@
-"""The README's example runs as it stands, and does what its comments say."""
+"""The README's examples run as they stand, without a warning, and do what their comments say."""
 
 import re
 
 import matplotlib.pyplot as plt
+import pytest
 from book_sources import ROOT
+
+import wiener_lib as wl
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+TABLE, SURVEY = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
 
 
 def test_the_example_turns_a_table_with_gaps_into_named_stations_and_a_picture(
     tmp_path, monkeypatch, capsys
 ):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
     monkeypatch.chdir(tmp_path)
-    exec(example, made := {})
+    exec(TABLE, made := {})
     plt.close("all")
 
     months, plan, later = made["months"], made["plan"], made["later"]
@@ -20,3 +26,11 @@ def test_the_example_turns_a_table_with_gaps_into_named_stations_and_a_picture(
     assert plt.imread("plan.png")[..., :3].std() > 0
     missed = (later["mean"] - months.loc["1993":]).stack().dropna()
     assert (missed**2).mean() ** 0.5 < 1.5 * plan.expected_rmse
+
+
+def test_the_survey_gives_a_map_and_ten_sites_that_sharpen_it():
+    exec(SURVEY, made := {"wl": wl})
+
+    assert made["log_zinc"].shape == made["bars"].shape == (3103,)
+    assert made["design"].points.shape == (10, 2)
+    assert made["design"].error.total < 0.95 * (made["bars"] ** 2).mean()
