@@ -1,10 +1,18 @@
 """Run the notebooks side by side. Jupyter Book has no option for Sphinx's ``-j``."""
 
-from functools import partial
+import json
+import sys
+from contextlib import suppress
+from functools import cache, partial
+from multiprocessing.util import Finalize
+from pathlib import Path
+from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
+import psutil
 from jupyter_cache.executors.utils import single_nb_execution
+from jupyter_client.provisioning import local_provisioner
 from myst_nb.core.execute import direct
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
@@ -30,6 +38,34 @@ def execute_over_private_sockets(*args: Any, **options: Any) -> Any:
         return execute(*args, config=config, **options)
 
 
+@cache  # one for each of Sphinx's processes
+def kernel_server() -> Any:
+    script = Path(__file__).with_name("kernel_server.py")
+    server = Popen([sys.executable, "-P", script], stdin=PIPE, stdout=PIPE, text=True)
+    Finalize(None, server.communicate, exitpriority=0)  # those processes skip `atexit`
+    return server
+
+
+class ForkedKernel(psutil.Process):
+    """Stands for the `Popen` of a Python kernel that Jupyter would have started."""
+
+    stdin = stdout = stderr = None
+
+    def __init__(self, command: list[str], cwd: str, **_: Any) -> None:
+        request = [command[command.index("-f") + 1], str(cwd)]
+        print(json.dumps(request), file=kernel_server().stdin, flush=True)
+        if not (pid := kernel_server().stdout.readline()):
+            raise RuntimeError("No kernel could be started. The cause is printed above.")
+        super().__init__(int(pid))
+
+    def poll(self) -> int | None:
+        return None if self.is_running() else 0
+
+    def send_signal(self, number: int) -> None:
+        with suppress(psutil.NoSuchProcess):
+            super().send_signal(number)
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     direct.single_nb_execution = execute
     if parallel_available:  # not on Windows
@@ -39,4 +75,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
         # These two do nothing while pages are read, but do not declare that they are safe.
         for name in ("sphinx-mathjax-offline", "sphinx_multitoc_numbering"):
             app.extensions[name].parallel_read_safe = True
+    if sys.platform == "linux":  # on macOS a process that has loaded NumPy is not safe to fork
+        local_provisioner.launch_kernel = ForkedKernel  # type: ignore[assignment]
     return {"parallel_read_safe": True}

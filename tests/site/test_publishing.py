@@ -99,11 +99,24 @@ def test_an_equation_number_used_twice_fails_the_build(small_book):
     assert result.returncode and "duplicate equation (1)" in result.stderr
 
 
+def write_notebook(folder, code):
+    cells = [nbformat.v4.new_markdown_cell("# Page a"), nbformat.v4.new_code_cell(code)]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    (folder / "book/a.md").unlink()
+    nbformat.write(notebook, folder / "book/a.ipynb")
+
+
 def test_a_notebook_runs_under_a_long_temporary_folder(small_book):
-    cells = [nbformat.v4.new_markdown_cell("# Page a"), nbformat.v4.new_code_cell("6 * 7")]
-    (small_book / "book/a.md").unlink()
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), small_book / "book/a.ipynb")
+    write_notebook(small_book, "6 * 7")
     (long := small_book / ("long" * 30)).mkdir()
     result = build(small_book, TMPDIR=str(long))
     assert not result.returncode, result.stderr
     assert '"42"' in (small_book / "_build/html/_sources/book/a.ipynb").read_text("utf-8")
+
+
+@pytest.mark.parametrize("code", ["assert 6 * 7 == 41", "import os; os._exit(1)"])
+def test_a_failed_check_or_a_dead_kernel_fails_the_build(small_book, code):
+    write_notebook(small_book, code)
+    result = build(small_book)
+    assert result.returncode and re.search("CellExecutionError|Kernel died", result.stderr)
