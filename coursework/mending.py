@@ -133,7 +133,8 @@ class Mending:
             elif place in self.handout.code:  # the given version runs last, and so prevails
                 kept += [*added, self.as_given(place)]
             else:
-                theirs.source = cell.source.removeprefix(self.as_given(place).source + "\n").strip()
+                if cell.source.startswith(question := self.as_given(place).source + "\n"):
+                    theirs.source, theirs.copy_of = cell.source.removeprefix(question).strip(), None
                 kept += [self.as_given(place), *added]
         self.cells = kept
 
@@ -193,7 +194,8 @@ class Mending:
             answer = self.at(place)
             if self.is_untouched(answer):
                 answer.source = ""
-            around = [c for c in nearby[place] if not self.handout.is_within(place - 1, c.source)]
+            # A question that was changed may only be an earlier wording, and is left where it is.
+            around = [c for c in nearby[place] if c.copy_of != place - 1]
             self.join_text([c for c in self.cells if c is answer or c in around], answer)
             if not answer.source:
                 is_doubtful = has_strays or nearby[place] or {place - 1, place} & {*missing}

@@ -2,7 +2,6 @@
 
 import csv
 import html
-from collections.abc import Sequence
 from typing import Any
 
 import nbformat
@@ -14,15 +13,17 @@ from roster import Entry
 
 
 class NotedFeedback(GenerateFeedback):
-    notes: Sequence[str] = ()
+    extras: dict[str, list[str]]  # for the template
 
     def init_single_notebook_resources(self, notebook_filename: str) -> dict[str, Any]:
-        return super().init_single_notebook_resources(notebook_filename) | {"notes": self.notes}
+        return super().init_single_notebook_resources(notebook_filename) | self.extras
 
 
 def write_feedback(student: str, assignment: str, notes: list[str]) -> None:
     converter = converter_for(NotedFeedback, student, assignment)
-    converter.notes = notes
+    with gradebook() as book:
+        waiting = [g.name for g in grades_of(book, student, assignment) if g.needs_manual_grade]
+    converter.extras = {"notes": notes, "waiting": waiting}
     converter.start()
 
 

@@ -316,6 +316,7 @@ def test_marking_again_keeps_hand_marks_and_follows_the_seed_and_the_submission(
     before = snapshot(submissions)
     marks, problem = marks_and_problem()
     assert marks == ("2", "0", "why") and problem
+    assert "0 / 3 (awaits the marker)" in feedback(course, "ada", "tiny")
 
     with Gradebook(f"sqlite:///{course}/gradebook.db") as book:  # as the formgrader saves them
         answer = book.find_grade("why", "tiny", "tiny", "ada")
@@ -323,7 +324,8 @@ def test_marking_again_keeps_hand_marks_and_follows_the_seed_and_the_submission(
         book.find_comment("why", "tiny", "tiny", "ada").manual_comment = "Nicely put."
         book.db.commit()
     assert marks_and_problem() == (("2", "2.5", ""), problem)
-    assert "Nicely put." in feedback(course, "ada", "tiny")
+    page = feedback(course, "ada", "tiny")
+    assert "Nicely put." in page and "awaits" not in page
 
     (course / "seed.txt").write_text("another seed")
     marks, new_problem = marks_and_problem()

@@ -335,6 +335,13 @@ def test_no_line_is_removed_however_like_the_hand_outs_it_is(saved):
             assert own.strip() in "\n".join(cell.source for cell in mended(saved(cells)))
 
 
+def test_a_question_as_it_was_once_worded_stays_out_of_the_answer():
+    for cells, answer in (blank(), LOOK_NEARBY), (solved(), solved()[LIMIT].source):
+        cells[LIMIT - 1].source = "### Question A\n\nQuite other words."
+        assert written(cells)["limit"] == answer
+        assert cells[LIMIT - 1].source in [cell.source for cell in mended(cells)]
+
+
 def test_a_check_of_the_students_own_stays_whole():
     cells, own = (
         solved(),
