@@ -92,10 +92,15 @@ def largest_variance(gp, n, candidates):
     return x[-n:]
 
 
+def pushed(points):
+    """Halfway to the cosine spacing, which crowds the faces of the cube."""
+    return (points + (1 - np.cos(np.pi * points)) / 2) / 2
+
+
 def errors(function, d, runs, seed):
-    """The RMSE with next_points, Sobol points and the largest variance."""
+    """The RMSE with next_points, Sobol points, the same pushed out, and the largest variance."""
     sobol = qmc.Sobol(d, seed=seed).random(128)
-    designs = [sobol[:runs]]
+    designs = [sobol[:runs], pushed(sobol[:runs])]
     for choose in (largest_variance, wl.next_points):
         x = sobol[: 4 * d]
         while len(x) < runs:
@@ -103,7 +108,7 @@ def errors(function, d, runs, seed):
             x = np.vstack([x, choose(fit(x, function), d, candidates=candidates)])
         designs.append(x)
     fresh = np.random.default_rng(seed).random((4000, d))
-    misses = [fit(designs[i], function).predict(fresh) - function(fresh) for i in (2, 0, 1)]
+    misses = [fit(designs[i], function).predict(fresh) - function(fresh) for i in (3, 0, 1, 2)]
     return np.sqrt(np.mean(np.square(misses), axis=1))
 
 
@@ -128,18 +133,22 @@ def report():
         ratios.append(ours / np.array(others))
         rows.append([name, *problem[1:], f"{gmean(ours):.3g}", *map(against, ratios[-1])])
     rows.append(["All", "", "", "", *map(against, gmean(ratios))])
-    sobol, variance = np.sum(gmean(ratios, axis=2) > 1, axis=0)
+    sobol, outward, variance = np.sum(gmean(ratios, axis=2) > 1, axis=0)
+    header = ["Function", "d", "Runs", "RMSE", "÷ Sobol", "÷ pushed Sobol", "÷ largest variance"]
     return f"""## Emulator
 
 Each study starts from 4d scrambled Sobol points and adds d at a time, from {CANDIDATES} fresh Sobol
 candidates, refitting an anisotropic Matérn 5/2 with scikit-learn. A fit starts from lengths of 1,
 and again from 0.2 if a length collapses below 0.05. The RMSE of `next_points` is on
 4,000 random points, in geometric mean over {len(SEEDS)} seeds. Seed by seed, it is then divided by
-the RMSE from continuing the Sobol sequence, and from taking the candidates of largest variance,
-each knowing the earlier ones of its batch. "Won" counts the seeds with a ratio under 1. In the last
+the RMSE from continuing the Sobol sequence; from the same points pushed towards the faces,
+halfway to a cosine spacing; and from taking the candidates of largest variance, each knowing the
+earlier ones of its batch.
+"Won" counts the seeds with a ratio under 1. In the last
 row, each seed's ratio is its geometric mean over the functions.
 
-{table(["Function", "d", "Runs", "RMSE", "÷ Sobol", "÷ largest variance"], rows)}
+{table(header, rows)}
 
-`next_points` loses to Sobol points on {sobol} of the {len(FUNCTIONS)} functions, and to the largest
-variance on {variance}. Choosing an 81st borehole run takes {one_point_seconds():.2f} s."""
+`next_points` loses to Sobol points on {sobol} of the {len(FUNCTIONS)} functions, to pushed ones on
+{outward}, and to the largest variance on {variance}.
+Choosing an 81st borehole run takes {one_point_seconds():.2f} s."""

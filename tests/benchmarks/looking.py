@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from emulator import against, largest_variance
+from emulator import against, largest_variance, pushed
 from scipy.stats import gmean, qmc
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -13,7 +13,8 @@ from tables import table
 import wiener_lib as wl
 
 SEEDS, LENGTHS, NOISE = range(10, 35), (0.3, 0.6, 1, 2), 1e-6
-RIVALS = ("Sobol points", *(f"Planned, at the length {x}" for x in LENGTHS), "Maximum variance")
+PLANNED = [f"Planned, at the length {length}" for length in LENGTHS]
+RIVALS = ("Sobol points", "Pushed Sobol points", *PLANNED, "Maximum variance")
 
 
 def egg_box(x):
@@ -33,7 +34,7 @@ def grown(gp, choose, n, pool):
 def errors(inputs, seed):
     """The RMSE of each rival, and then of next_points, over the output's standard deviation."""
     pool = qmc.Sobol(inputs, seed=seed).random(128)
-    start, finals = emulate(pool[:16]), [emulate(pool[:32])]
+    start, finals = emulate(pool[:16]), [emulate(pool[:32]), emulate(pushed(pool[:32]))]
     for length in LENGTHS:
         guess = GaussianProcessRegressor(Matern(length, nu=2.5), alpha=NOISE, optimizer=None)
         finals.append(grown(guess.fit(pool[:16], np.zeros(16)), wl.next_points, 16, pool))
@@ -54,7 +55,8 @@ def report():
     return f"""## Looking
 
 The egg box of [chapter 18](18-adaptive.ipynb), with and without its two idle inputs, from
-{len(SEEDS)} starts that the chapter does not use. Each method adds 16 runs to 16 Sobol points.
+{len(SEEDS)} starts that the chapter does not use. Each method adds 16 runs to 16 Sobol points,
+but for the one that pushes all 32 towards the faces.
 `next_points` and maximum variance refit the kernel after eight. A planned design takes all 16 from
 `next_points` and a guessed kernel, without a look at any output. Entries are the RMSE as a share of
 the output's standard deviation, and the ratio start by start, both in geometric mean.

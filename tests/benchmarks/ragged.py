@@ -10,6 +10,7 @@ from tables import spread, table
 import wiener_lib as wl
 
 FOLDS, DRAWS, KEPT, GRID, SEEDS = 4, 3, 4, 20, range(10)
+RIDGES = (0, 0.01, 0.1)  # of the mean variance
 
 
 def records(readings, transform):
@@ -43,12 +44,22 @@ def fitted(history, grid, new):
 
 
 def interpolated(history, grid, new, coordinates):
-    """The misses of plan_sampling, on straight lines between each subject's readings."""
+    """The misses of plan_sampling on joined-up records, and then of regression at each ridge."""
     rows = [np.interp(grid, t, y) for t, y in history]
     with warnings.catch_warnings(action="ignore"):  # flat ends look like a stuck sensor
         plan = wl.plan_sampling(rows, DRAWS, coordinates=coordinates, progress=False)
         curves = plan.reconstruct([y[nearest(t, grid[plan.points])] for t, y in new]).mean
-    return np.hstack([np.interp(t, grid, c) - y for (t, y), c in zip(new, curves, strict=True)])
+    misses = [[np.interp(t, grid, c) - y for (t, y), c in zip(new, curves, strict=True)]]
+    misses += [[regressed(history, grid[plan.points], *r, ridge) for r in new] for ridge in RIDGES]
+    return [np.hstack(each) for each in misses]
+
+
+def regressed(history, planned, t, y, ridge):
+    """The misses of a table that is made afresh at this subject's own times."""
+    rows, taken = np.array([np.interp(t, *r) for r in history]), np.unique(nearest(t, planned))
+    mean, S = rows.mean(axis=0), np.cov(rows.T)
+    U = S[np.ix_(taken, taken)] + ridge * np.diag(S).mean() * np.eye(len(taken))
+    return mean + S[:, taken] @ np.linalg.lstsq(U, (y - mean)[taken])[0] - y
 
 
 def trial(subjects, known):
@@ -61,7 +72,7 @@ def trial(subjects, known):
         found, took = fitted(history, grid, new)
         ours.append(found)
         seconds.append(took)
-        rivals.append([interpolated(history, grid, new, where) for where in (None, grid)])
+        rivals.append(np.vstack([interpolated(history, grid, new, at) for at in (None, grid)]))
     misses, bars = np.hstack(ours)
     rmse = np.sqrt(np.mean(np.vstack([misses, np.hstack(rivals)]) ** 2, axis=1))
     return rmse[0], np.mean(np.abs(misses) <= 1.96 * bars), max(seconds), *rmse[1:]
@@ -77,35 +88,43 @@ def cases():
 
 
 def report():
-    rows, ratios, slowest = [], [], 0
+    rows, ratios, at_true_times, slowest = [], [], [], 0
     for name, kept, trials in cases():
         ours, covered, seconds, *settings = np.transpose(trials)
-        rival = min(settings, key=gmean)
-        ratios.append(ours / rival)
+        settings = np.reshape(settings, (2, -1, len(trials)))
+        ratios.append(ours / min(settings[:, 0], key=gmean))
+        at_true_times.append(ours / min(np.concatenate(settings[:, 1:]), key=gmean))
         slowest = max(slowest, *seconds)
-        figures = [(ours, ".3f", gmean), (ratios[-1], ".2f", gmean), (covered, ".1%", np.mean)]
+        figures = [(ours, ".3f", gmean), *((r[-1], ".2f", gmean) for r in (ratios, at_true_times))]
+        figures.append((covered, ".1%", np.mean))
         shown = [spread(*f) if len(trials) > 1 else f"{f[0][0]:{f[1]}}" for f in figures]
         rows.append([name, kept, *shown])
     thinnings, means = np.concatenate(ratios[1::2]), [gmean(ratio) for ratio in ratios]
-    header = ["Data", "Readings kept", "RMSE", "÷ the table's", "Inside the 95% bars"]
+    header = ["Data", "Readings kept", "RMSE", "÷ the table's", "÷ regression's", "Coverage"]
+    fair = gmean([gmean(ratio) for ratio in at_true_times])
     return f"""## Curves
 
 The subjects are cut into {FOLDS} folds. From the other folds' records, `fit_prior` and `select`
 choose {DRAWS} times. Each new subject gives its readings nearest to those times, and is scored at
-all of its readings. The bars include the noise. The history is whole, or has {KEPT} random readings
+all of its readings. The 95% bars include the noise. The history is whole, or has {KEPT} random readings
 left to each subject, over {len(SEEDS)} seeds. Errors are then geometric means, and coverage is a
 plain mean.
 
 The rival makes a table: it joins each subject's readings by straight lines, reads them at {GRID}
 quantiles of the times, and calls `plan_sampling`. It runs with and without `coordinates`, and each
 row shows whichever did better. The same quantiles are the `points` of `fit_prior`.
+That table takes each reading as if it fell at its planned time. So a second rival keeps its design,
+but regresses on the joined records at each new subject's true times, with the best of
+{len(RIDGES)} ridges.
 
 {table(header, rows)}
 
 The library's allowance for sparse records in its bars was sized on simulated curves, after a
 smaller one had covered too little of thinned theophylline.
 
-The ratio is {gmean(means):.2f} in geometric mean. The table wins {np.sum(thinnings > 1)} of the
+In geometric mean the ratio is {gmean(means):.2f} to the table and {fair:.2f} to regression, so part
+of the lead comes from knowing when each reading was taken.
+The table wins {np.sum(thinnings > 1)} of the
 {len(thinnings)} thinned histories, and the slowest fit takes {slowest:.1f} s. For one number, such
 as the area under the curve, regression on whole records does better than a prior:
 see [chapter 20](20-ragged-records.ipynb#against-plain-regression)."""
