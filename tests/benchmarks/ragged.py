@@ -106,7 +106,8 @@ def report():
 
 The subjects are cut into {FOLDS} folds. From the other folds' records, `fit_prior` and `select`
 choose {DRAWS} times. Each new subject gives its readings nearest to those times, and is scored at
-all of its readings. The 95% bars include the noise. The history is whole, or has {KEPT} random readings
+all of its readings. The 95% bars include the noise.
+The history is whole, or has {KEPT} random readings
 left to each subject, over {len(SEEDS)} seeds. Errors are then geometric means, and coverage is a
 plain mean.
 
