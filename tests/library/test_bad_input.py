@@ -69,6 +69,7 @@ def box(a, b):
 BOX = Prior.from_covariance(box, [0, 5])
 WIDE = Prior.from_basis(lambda p: p[:, :2], [1, 1])
 VALUE_ERRORS = [
+    ("y has a NaN.*position 0; position 2", lambda: wl.learn(SINES, [1, 2, 3], [nan, 1, nan])),
     ("R is not symmetric", lambda: Prior.from_basis(I2, [[2, 1], [0, 2]])),
     ("R is not symmetric", lambda: Prior.from_basis(I2, [[2e-20, 1e-20], [1.001e-20, 2e-20]])),
     ("R is not positive semi.*-1 to 3", lambda: Prior.from_basis(I2, [[1, 2], [2, 1]])),

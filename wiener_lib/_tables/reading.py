@@ -98,7 +98,7 @@ class Argument(NamedTuple):
             bad = np.array(other)
             bad[other] = [not is_missing(cell) for cell in cells[other]]
             if bad.any():
-                raise self._not_numbers(f"it holds {cells[bad][0]!r:.60}{self._place(bad)}")
+                raise self._not_numbers(f"it holds {cells[bad][0]!r:.60}{self._place(bad, 1)}")
             cells = np.where(other, np.nan, cells)
         try:
             values = cells.astype(float, copy=False)
@@ -121,12 +121,15 @@ class Argument(NamedTuple):
             "them to numbers."
         )
 
-    def _place(self, bad: Array) -> str:
-        """Say where the first bad cell is, and how many follow."""
-        kinds = {1: ["position"], 2: ["row", "column"]}.get(bad.ndim, ["position"] * bad.ndim)
-        parts = map(describe, kinds, np.unravel_index(bad.argmax(), bad.shape), self.axes)
-        more = np.count_nonzero(bad) - 1
-        return (" at " + ", ".join(parts)) * bool(kinds) + f" and {more:,} more" * bool(more)
+    def _place(self, bad: Array, most: int = 5) -> str:
+        """Say where the first few bad cells are, and how many follow."""
+        if bad.ndim == 0:
+            return ""
+        kinds = ["row", "column"] if bad.ndim == 2 else ["position"] * bad.ndim
+        cells = (np.unravel_index(at, bad.shape) for at in np.flatnonzero(bad)[:most])
+        places = "; ".join(", ".join(map(describe, kinds, cell, self.axes)) for cell in cells)
+        more = np.count_nonzero(bad) - most
+        return f" at {places}" + f"; and {more:,} more" * (more > 0)
 
 
 def is_missing(cell: Any) -> bool:
