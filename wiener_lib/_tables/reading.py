@@ -128,7 +128,7 @@ class Argument(NamedTuple):
         kinds = ["row", "column"] if bad.ndim == 2 else ["position"] * bad.ndim
         cells = (np.unravel_index(at, bad.shape) for at in np.flatnonzero(bad)[:most])
         places = "; ".join(", ".join(map(describe, kinds, cell, self.axes)) for cell in cells)
-        more = np.count_nonzero(bad) - most
+        more = int(bad.sum()) - most
         return f" at {places}" + f"; and {more:,} more" * (more > 0)
 
 

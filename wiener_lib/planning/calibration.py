@@ -26,16 +26,23 @@ class Learned(NamedTuple):
     innovations: Array  # (rows, m), whose squares add up to q, the squared Mahalanobis distance
     present: Array  # (rows,): the number of readings present
     shares: Array  # (rows, m): how far q would fall without each reading
+    lost: list[Array]  # (rows, outputs) for each set of loadings: what missing readings add, by R
 
 
-def learn(whitener: Array, readings: Array) -> Learned:
+def learn(whitener: Array, readings: Array, *loadings: Array) -> Learned:
     """Turn readings into innovations (Eq. 22). A missing one is replaced by its own estimate."""
     precision, filled = whitener.T @ whitener, readings.copy()
-    for rows, where, mean, _ in condition_gaps(precision, readings):
+    gains = [whitener.T @ each for each in loadings]
+    lost = [np.zeros((len(readings), gain.shape[1])) for gain in gains]
+    width = max((gain.shape[1] for gain in gains), default=0)
+    for rows, where, mean, root in condition_gaps(precision, readings, width):
         filled[rows[:, None], where] = mean
+        for variance, gain in zip(lost, gains, strict=True):
+            passed = root @ gain[where]
+            variance[rows] = np.einsum("ikj,ikj->ij", passed, passed)
     innovations = filled @ whitener.T
     shares = (innovations @ whitener) ** 2 / np.diag(precision)
-    return Learned(innovations, np.count_nonzero(~np.isnan(readings), axis=1), shares)
+    return Learned(innovations, np.count_nonzero(~np.isnan(readings), axis=1), shares, lost)
 
 
 class Tails(NamedTuple):
@@ -188,12 +195,8 @@ class Outputs(NamedTuple):
     most: Array  # with none
     slope: Array  # how it grows with the variance that missing readings add, by R's account
 
-    def variance(self, whitener: Array, readings: Array, widening: Array) -> Array:
+    def variance(self, lost: Array, widening: Array) -> Array:
         """Small readings narrow only the part of the bars on which that was tried."""
-        lost, gain = np.zeros((len(readings), len(self.mean))), whitener.T @ self.loadings
-        for gaps in condition_gaps(whitener.T @ whitener, readings, len(self.mean)):
-            passed = gaps.root @ gain[gaps.where]
-            lost[gaps.rows] = np.einsum("ikj,ikj->ij", passed, passed)
         added = np.minimum(self.slope * lost, self.most - self.least)
         return self.least * widening + added * np.maximum(widening, 1)
 

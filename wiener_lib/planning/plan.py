@@ -263,21 +263,25 @@ class Plan:
             return result
 
         deviations = (rows - model.every_column.mean[self.points]) / columns.unit
-        learned = learn(model.whitener, deviations)
+        learned = learn(
+            model.whitener, deviations, model.every_column.loadings, model.targets.loadings
+        )
+        in_columns, in_targets = learned.lost
         widening = model.tails.widening(learned)[:, None]
 
-        def estimate(outputs: Outputs) -> tuple[Array, Array]:
-            std = np.maximum(np.sqrt(outputs.variance(model.whitener, deviations, widening)), EPS)
+        def estimate(outputs: Outputs, lost: Array) -> tuple[Array, Array]:
+            std = np.maximum(np.sqrt(outputs.variance(lost, widening)), EPS)
             change = learned.innovations @ outputs.loadings
             return outputs.mean + columns.unit * change, columns.unit * std
 
-        mean, std = estimate(model.every_column)
+        mean, std = estimate(model.every_column, in_columns)
         mean[:, self.points] = np.where(model.exact & ~np.isnan(rows), rows, mean[:, self.points])
         result = Reconstruction((mean[row], std[row]))
         result._labels = table.rows, columns.labels
         if self.target_rmse is not None:
             cells = row, 0 if model.single_target else slice(None)
-            result.target_mean, result.target_std = (x[cells] for x in estimate(model.targets))
+            targets = estimate(model.targets, in_targets)
+            result.target_mean, result.target_std = (part[cells] for part in targets)
         if (impossible := self._impossible(model, rows, learned)).any():
             self._warn_of(impossible, rows, table)
         odd = model.tails.oddness(learned) > model.tails.unusual

@@ -21,7 +21,7 @@ def fit(x=X, y=Y, **options):
 
 
 REFUSALS = {
-    r"y has a NaN .* 3 \('s3'\) and 1 more": dict(y=Y.mask(Y.index.isin(["s3", "s8"]))),
+    r"y has a NaN .* 3 \('s3'\); position 8 \('s8'\)": dict(y=Y.mask(Y.index.isin(["s3", "s8"]))),
     r"x has a NaN .* row 5 \('s5'\), column 1": dict(x=X.assign(north=X.north.drop("s5"))),
     r"y has shape \(29,\), but there are 30 rows of x": dict(y=Y.to_numpy()[1:]),
     "x is empty": dict(x=X[:0], y=[]),
