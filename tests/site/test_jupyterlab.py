@@ -99,7 +99,12 @@ def test_a_link_lands_on_its_place(read, window, kind):
     panel = read(source)
     file = "^='#'" if source == target else f"*='/files/{target.name}'"
     # The link may be in a closed solution, so do not wait to see it.
-    panel.locator(f"a[href{file}][href$='#{anchor}']").first.dispatch_event("click")
+    link = panel.locator(f"a[href{file}][href$='#{anchor}']").first
+    link.wait_for(state="attached")
+    drawn = None
+    while drawn != (drawn := panel.inner_html().count("<")):  # no reader clicks while it is drawn
+        window.wait_for_timeout(1500)
+    link.dispatch_event("click")
     expect(window.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text(target.name)
     window.wait_for_function(HAS_LANDED, arg=anchor)
     window.wait_for_timeout(500)  # and it stays there, as the formulas above it are typeset
