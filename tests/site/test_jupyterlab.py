@@ -102,7 +102,7 @@ def test_a_link_lands_on_its_place(read, window, kind):
     link = panel.locator(f"a[href{file}][href$='#{anchor}']").first
     link.wait_for(state="attached")
     drawn = None
-    while drawn != (drawn := panel.inner_html().count("<")):  # no reader clicks while it is drawn
+    while drawn != (drawn := panel.locator("*").count()):  # no reader clicks while it is drawn
         window.wait_for_timeout(1500)
     link.dispatch_event("click")
     expect(window.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text(target.name)
