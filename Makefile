@@ -1,10 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 NOTEBOOKS ?= book/*.ipynb
-COURSE ?= coursework
-SUBMISSIONS ?= $(COURSE)/submitted
-# As variables of the shell, their quotes and backslashes stay as they are.
-export COURSE SUBMISSIONS
 
 # The versions of Python for which every package in requirements.txt has a wheel.
 SUPPORTED := 3.11 3.12 3.13 3.14
@@ -70,6 +66,11 @@ lab: $(READY)  ## Open the notebooks in JupyterLab
 refresh: $(BOOK_READY)  ## Store fresh outputs in NOTEBOOKS (all of them by default)
 	"$(BIN)/python" tools/refresh_outputs.py $(NOTEBOOKS)
 	"$(BIN)/python" tools/works_cited.py
+
+# As variables of the shell, their quotes and backslashes stay as they are. No other target gets
+# them, or a `make grade` typed in JupyterLab's terminal would inherit the default folders.
+assignments grade: export COURSE ?= coursework
+grade: export SUBMISSIONS ?= $(COURSE)/submitted
 
 assignments: $(READY)  ## Write the students' versions to coursework/release
 	cd "$$COURSE" && "$(BIN)/nbgrader" generate_assignment "*" --force --log-level=ERROR

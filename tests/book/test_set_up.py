@@ -103,6 +103,14 @@ def test_the_book_installs_only_its_own_needs_and_the_tests_add_theirs_once(clon
     assert clone.make("test")[1] == "pytest -q\n"
 
 
+@pytest.mark.parametrize("target, tool", [("test", "pytest"), ("lab", "jupyter")])
+def test_a_make_inside_another_marks_the_course_that_it_is_given(clone, target, tool):
+    clone.make("test")
+    (clone.root / "our course").mkdir()
+    (clone.root / ".venv/bin" / tool).write_text("#!/bin/sh\nmake grade 'COURSE=our course'\n")
+    assert "python our course/grade.py our course/submitted\n" in clone.make(target)[1]
+
+
 def test_the_librarys_tests_build_no_book(clone):
     assert "jupyter-book build" not in clone.make("test-library")[1]
 
