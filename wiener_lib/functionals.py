@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 
 from ._core.sources import MAX_ENTRIES, Sums, refuse_large
 from ._tables import reading
-from ._tables.labels import Axis, Positional, Unread
+from ._tables.labels import Axis, Positional, Unread, unread
 from ._tables.reading import Array
 
 
@@ -52,25 +52,19 @@ class Functionals(Sums):
 
     def __init__(self, points: ArrayLike, weights: Any) -> None:
         located = reading.read(points, "points")
-        self.points = reading.coordinates(located, "points")
-        rows, self._coordinate_labels = [*located.axes, None, None][:2]
+        self.points, self._coordinate_labels = (
+            reading.coordinates(located, "points"),
+            located.columns,
+        )
+        if len(self.points) == 0:
+            raise ValueError("points is empty. Pass the locations that the weights refer to.")
         if issparse(weights):
             refuse_large(weights.shape[0], weights.shape[-1], "weights")
             weights = weights.toarray()
-        axis = Axis("points", len(self.points), rows)
-        given = reading.read(weights, "weights", keys_axis=0, limit=MAX_ENTRIES)
-        given = given.along(axis, -1, Positional.IF_UNRELATED)
+        axis = Axis("points", len(self.points), located.rows)
+        given = reading.rows_over(weights, "weights", axis, Positional.IF_UNRELATED, MAX_ENTRIES)
         self.weights = np.array(given.numbers(), ndmin=2)
-        names = given.axes[0] if given.cells.ndim == 2 else None
-        self._row_labels = None if names is None else Unread(names)
-        count = len(self.points)
-        if count == 0:
-            raise ValueError("points is empty. Pass the locations that the weights refer to.")
-        if self.weights.shape[1:] != (count,):
-            raise ValueError(
-                f"weights has shape {given.cells.shape}, but there are {count} points. Pass a row "
-                f"per measurement and a column per point: (k, {count})."
-            )
+        self._row_labels = unread(given.rows) if given.cells.ndim == 2 else None
         self.points.flags.writeable = self.weights.flags.writeable = False
 
     def __getitem__(self, rows: Any) -> Self:

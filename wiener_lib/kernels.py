@@ -16,7 +16,7 @@ from scipy.special import gammaln, kve
 from . import spaces
 from ._core.sources import as_rows, refuse_large
 from ._tables import reading
-from ._tables.domain import Domain, points_only
+from ._tables.domain import Domain
 from ._tables.reading import Array
 
 __all__ = ["b_spline", "gaussian", "matern", "polynomial", "sinc", "tanh", "trigonometric"]
@@ -177,7 +177,7 @@ def _kernel(formula: Callable[..., Array], *settings: object, dimension: int | N
 
 def evaluate(formula: Callable[..., Array], domain: Domain, a: ArrayLike, b: ArrayLike) -> Array:
     located = domain.locate(a, "a")
-    first, second = points_only(located, "a"), points_only(located.domain.locate(b, "b"), "b")
+    first, second = located.points, located.domain.locate(b, "b").points
     if len(first) == 0 or len(second) == 0:
         return np.zeros((len(first), len(second)))
     refuse_large(len(first), len(second), "The kernel at a and b")

@@ -16,7 +16,9 @@ from numpy.typing import ArrayLike
 
 from ._core.rounding import Array
 from ._tables import reading
-from .planning import Plan, request
+from ._tables.labels import Positional
+from .planning import Plan
+from .planning.request import placed
 
 __all__ = [
     "ACTIVE",
@@ -149,17 +151,14 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
 
     if not isinstance(plan, Plan):
         raise TypeError(f"plan is a {type(plan).__name__}. Pass what plan_sampling returned.")
-    columns, n = plan._columns, len(plan._columns)
-    places, axes = columns.coordinates, columns.axes
-    by_column = request.column_axis(columns.labels, n)
-    if coordinates is not None:
-        places, axes = request.read_places(coordinates, by_column)
-    names = columns.labels if names is None else request.read_names(names, by_column)
-    if names is not None and len(names) != n:
-        raise ValueError(
-            f"names has {len(names)} entries, but the plan's history had {n} columns. "
-            "Pass one for every column, measured or not."
-        )
+    columns = plan._columns if coordinates is None else placed(plan._columns, coordinates)
+    places, axes, n = columns.coordinates, columns.axes, len(columns)
+    if names is not None:
+        remedy = "one for every column, measured or not"
+        names = reading.entries(
+            names, "names", columns.axis, Positional.NEVER, remedy
+        ).cells.ravel()
+    names = columns.labels if names is None else names
 
     order = plan.points if plan.ranking is None else plan.ranking
     figure = plt.figure(figsize=(7, 3.4), layout="constrained")

@@ -15,7 +15,7 @@ from ._core.posterior import ErrorWeights
 from ._core.rounding import SAME_VALUE, Array
 from ._core.sources import EnsembleSource, Where, as_rows, blocks, refuse_large
 from ._tables import reading
-from ._tables.domain import Domain, call_kernel, points_only, read_basis
+from ._tables.domain import Domain, call_kernel, read_basis
 from ._tables.labels import Positional
 from .functionals import Functionals
 
@@ -135,16 +135,13 @@ class Prior:
         2.0000
         """
         located = Domain().locate_few(points, "points")
-        grid = points_only(located, "points")
-        if len(grid) == 0:
-            raise ValueError("points is empty. Pass the locations at which the error counts.")
+        domain, grid = located.as_default(), located.points
         mass = np.full(len(grid), 1 / len(grid))
         if weights is not None:
             mass = reading.vector(weights, "weights", located.axis, Positional.ALWAYS)
         if not reading.not_negative(mass, "weights").any():
             raise ValueError("weights is 0 at every point, so nothing matters. Raise some.")
         check_kernel(kernel, grid)
-        domain = located.domain._replace(default=grid, default_labels=located.axis.labels)
         source, error_weights = Kernel(partial(call_kernel, kernel)).over(grid, mass)
         return cls(source, error_weights, domain, kernel)
 

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 
-from ._core.sources import MAX_POINTS, as_rows, refuse_large, refuse_many
+from ._core.sources import MAX_POINTS, as_rows, refuse_large
 from ._tables import reading
-from ._tables.domain import BasisOn, Domain, points_only
+from ._tables.domain import BasisOn, Domain
 from ._tables.reading import Array, Kernel
 from .priors import Prior, source_and_weights
 
@@ -145,10 +145,7 @@ def kernel_sections(kernel: Kernel, centres: ArrayLike) -> Callable[[ArrayLike],
     >>> basis([0.5]).shape
     (1, 3)
     """
-    points = reading.coordinates(centres, "centres")
-    if len(points) == 0:
-        raise ValueError("centres is empty. Pass at least one location.")
-    refuse_many(len(points), "centres")
+    points = Domain().locate_few(centres, "centres").not_empty("of the sections").points
     gram = Prior.from_covariance(kernel, centres, weights=np.ones(len(points)))
     return partial(_sections, gram)
 
@@ -174,7 +171,7 @@ def _waves(degree: int, x: ArrayLike) -> Array:
 
 
 def _legendre_products(domain: Domain, box: Array, powers: Array, x: ArrayLike) -> Array:
-    locations = as_rows(points_only(domain.locate(x, "x"), "x"))
+    locations = as_rows(domain.locate(x, "x").points)
     refuse_large(len(locations), len(powers), "The basis at x")
     values = np.ones((len(locations), len(powers)))
     for factor, (low, high), power in zip(locations.T, box, powers.T, strict=True):

@@ -16,7 +16,7 @@ from .._core.rounding import Array
 from .._core.sources import MAX_POINTS, Where, as_rows, refuse_many
 from ..functionals import Functionals
 from . import reading
-from .labels import Axis, Labels, Positional, Unread, find, match, named
+from .labels import Axis, Labels, Positional, find, match, named, unread
 from .reading import Argument, Noise
 
 
@@ -26,6 +26,24 @@ class Located(NamedTuple):
     where: Where
     axis: Axis  # which arguments with a value for each must follow
     domain: Domain  # which later locations must match
+    name: str
+
+    @property
+    def points(self) -> Array:
+        """The locations, where Functionals will not do."""
+        if not isinstance(self.where, np.ndarray):
+            raise TypeError(f"{self.name} is Functionals, which have no location. Pass locations.")
+        return self.where
+
+    def not_empty(self, purpose: str) -> Located:
+        if len(self.where) == 0:
+            raise ValueError(f"{self.name} is empty. Pass the locations {purpose}.")
+        return self
+
+    def as_default(self) -> Domain:
+        """The domain in which these are the points where the error counts, and the candidates."""
+        points = self.not_empty("at which the error counts").points
+        return self.domain._replace(default=points, default_labels=self.axis.labels)
 
 
 class Domain(NamedTuple):
@@ -41,28 +59,25 @@ class Domain(NamedTuple):
     def locate(self, value: Any, name: str, what: str = "points") -> Located:
         """Check a user's locations or Functionals, and keep what their labels say."""
         if isinstance(value, Functionals):
-            axes = [None, value._coordinate_labels]
-            given = Argument(f"{name}.points", as_rows(value.points), axes)
-            checked, (points, _, domain) = copy(value), self.locate(given, given.name)
-            checked.points, checked._coordinate_labels = np.asarray(points), domain.labels
-            return Located(checked, Axis(what, len(value), value._row_labels), domain)
+            given = Argument(
+                f"{name}.points", as_rows(value.points), [None, value._coordinate_labels]
+            )
+            checked, terms = copy(value), self.locate(given, given.name)
+            checked.points, checked._coordinate_labels = terms.points, terms.domain.labels
+            return Located(checked, Axis(what, len(value), value._row_labels), terms.domain, name)
 
-        if value is None:
-            raise TypeError(f"{name} must hold real numbers, but it is None. Pass locations.")
         given = reading.read(value, name)
-        rows, labels = [*given.axes, None, None][:2]
-        if rows is not None and not hasattr(value, "axes"):
-            rows = Unread(rows)
+        rows, labels = given.rows if hasattr(value, "axes") else unread(given.rows), given.columns
         if self.rows is not None:
             points = reading.indices(given, name, self.rows)
-            return Located(points, Axis(what, len(points), rows), self)
+            return Located(points, Axis(what, len(points), rows), self, name)
         if labels is not None and self.dimension:
             given = given.take(match(labels, self._coordinates, name, Positional.IF_MISMATCHED), 1)
         labels = named(labels)
         points, domain = reading.coordinates(given, name, self.dimension), self
         if len(points):
             domain = self._replace(dimension=as_rows(points).shape[1], labels=self.labels or labels)
-        return Located(points, Axis(what, len(points), rows), domain)
+        return Located(points, Axis(what, len(points), rows), domain, name)
 
     def locate_few(self, value: Any, name: str) -> Located:
         """As `locate`, for points whose square matrix will be factored."""
@@ -76,6 +91,14 @@ class Domain(NamedTuple):
 
     def box(self, bounds: Any) -> tuple[Array, Domain]:
         """A (low, high) row per dimension, and the domain. Names may run down or across."""
+        if self.rows is not None or self.covariates:
+            has = (
+                "has covariates, which are known" if self.covariates else "is an array basis, known"
+            )
+            raise ValueError(
+                f"bounds was given, but the prior {has} only at certain locations. Pass those "
+                "that are allowed as candidates, and leave bounds out."
+            )
         given = reading.read(bounds, "bounds", keys_axis=0)
         if given.cells.ndim == 2:
             across = given.axes[1]
@@ -115,13 +138,6 @@ class BasisOn:
 
     def __call__(self, x: ArrayLike) -> Array:
         return self.function(x)
-
-
-def points_only(located: Located, name: str) -> Array:
-    """The locations, where Functionals will not do."""
-    if not isinstance(located.where, np.ndarray):
-        raise TypeError(f"{name} is Functionals, which have no location. Pass locations.")
-    return located.where
 
 
 def noise_at(noise: Noise, where: Where, axis: Axis | None = None) -> Array:
@@ -168,15 +184,14 @@ def read_basis(basis: Any, R: Any) -> tuple[reading.Basis | Array, Array, Domain
             "square matrix of that size is factored. Keep the leading ones."
         )
     table, given = reading.read([] if callable(basis) else basis, "basis"), reading.read(R, "R")
-    given = (
-        given.flat() if given.axes and given.axes[-1] is not None else given
-    )  # polars' only labelled list
-    shape, (rows, functions) = given.cells.shape, [*table.axes, None, None][:2]
+    if given.columns is not None:  # a table of one column is polars' only labelled list
+        given = given.flat()
+    shape = given.cells.shape
     if not shape:
         raise ValueError("R is a single number. Pass one variance per basis function.")
     if 0 in shape or shape not in (shape[:1], shape[:1] * 2):
         raise ValueError(f"R has shape {shape}. Pass an (N, N) matrix or its diagonal.")
-    axis = Axis("basis functions", shape[0], named(functions))
+    axis = Axis("basis functions", shape[0], named(table.columns))
     if len(shape) == 2:
         moments = reading.second_moments(given, axis)
     else:
@@ -184,7 +199,7 @@ def read_basis(basis: Any, R: Any) -> tuple[reading.Basis | Array, Array, Domain
     if callable(basis):
         domain = basis.domain if isinstance(basis, BasisOn) else Domain()
         return partial(_call_basis, basis, len(moments)), moments, domain
-    values, rows = _basis_rows(table, len(moments)), None if rows is None else Unread(rows)
+    values, rows = _basis_rows(table, len(moments)), unread(table.rows)
     return values, moments, Domain(len(values), default=np.arange(len(values)), default_labels=rows)
 
 

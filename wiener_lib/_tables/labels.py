@@ -53,6 +53,10 @@ class Unread(list[Any]):
     """Labels that no release looked at, so that a mismatch with them cannot be refused."""
 
 
+def unread(labels: Labels) -> Unread | None:
+    return None if labels is None else Unread(labels)
+
+
 def match(given: Labels, axis: Axis, name: str, positional: Positional) -> Array | None:
     """Where each label of `axis` is among the `given`, or None to go by position."""
     wanted, keyed = axis.labels, isinstance(given, Keys)

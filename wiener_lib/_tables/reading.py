@@ -56,6 +56,14 @@ class Argument(NamedTuple):
     axes: list[Labels]
 
     @property
+    def rows(self) -> Labels:
+        return self.axes[0] if self.axes else None
+
+    @property
+    def columns(self) -> Labels:
+        return self.axes[1] if len(self.axes) == 2 else None
+
+    @property
     def T(self) -> Argument:
         return Argument(self.name, self.cells.T, self.axes[::-1])
 
@@ -89,6 +97,8 @@ class Argument(NamedTuple):
     def numbers(self, *, gaps: bool = False) -> Array:
         """The cells as finite floats, or NaN if `gaps` are allowed. They may share memory."""
         cells = self.cells
+        if cells.ndim == 0 and cells.item() is None and not gaps:
+            raise TypeError(f"{self.name} must hold real numbers, but it is None. Pass some.")
         if cells.dtype == object:
             kinds = set(map(type, cells.flat))
             real = {
@@ -269,22 +279,43 @@ def _refuse_cells(count: int, name: str, limit: float) -> None:
 
 def real_array(value: Any, name: str) -> Array:
     """Finite numbers whose labels match nothing. They may share memory with `value`."""
-    if value is None:
-        raise TypeError(f"{name} must hold real numbers, but it is None. Pass some.")
     return read(value, name).numbers()
+
+
+def entries(value: Any, name: str, axis: Axis, positional: Positional, remedy: str) -> Argument:
+    """A cell for each entry of `axis`, in its order."""
+    given = read(value, name).flat().along(axis, 0, positional)
+    if np.atleast_1d(given.cells).shape != (axis.size,):
+        raise _misfit(name, shape_of(value), axis, remedy)
+    return given
 
 
 def vector(
     value: Any, name: str, axis: Axis, positional: Positional, *, one: bool = False
 ) -> Array:
     """A number for each entry of `axis`. With `one`, a single number may stand for them all."""
-    values = read(value, name).flat().along(axis, 0, positional).numbers()
-    if values.shape != (axis.size,) and (values.ndim or not (one or axis.size == 1)):
-        raise ValueError(
-            f"{name} has shape {shape_of(value)}, but there are {axis.size} {axis.what}. "
-            f"Pass {'one number, or ' * one}one number for each."
-        )
-    return np.broadcast_to(values, axis.size)
+    given, remedy = read(value, name), "one number, or " * one + "one number for each"
+    if given.cells.ndim or not one:
+        given = entries(given, name, axis, positional, remedy)
+    return np.broadcast_to(given.numbers(), axis.size)
+
+
+def rows_over(value: Any, name: str, axis: Axis, positional: Positional, limit: float) -> Argument:
+    """One row (n,) or several (k, n), with a column for each entry of `axis`, in its order."""
+    given, n = read(value, name, keys_axis=0, limit=limit), axis.size
+    if given.cells.shape[1:] == (1,) and n > 1:
+        given = given.flat()
+    given = given.along(axis, -1, positional)
+    if np.atleast_2d(given.cells).shape[1:] != (n,):
+        form = f"one number for each, or k rows of them: ({n},) or (k, {n})"
+        raise _misfit(name, shape_of(value), axis, form)
+    return given
+
+
+def _misfit(name: str, shape: tuple[int, ...], axis: Axis, remedy: str) -> ValueError:
+    return ValueError(
+        f"{name} has shape {shape}, but there are {axis.size} {axis.what}. Pass {remedy}."
+    )
 
 
 def second_moments(given: Argument, axis: Axis) -> Array:
@@ -350,14 +381,10 @@ def indices(value: Any, name: str, count: int) -> Array:
 
 def group_numbers(groups: Any, axis: Axis, positional: Positional) -> Array:
     """Number the group of each entry of `axis`, in order of first appearance."""
-    given = read(groups, "groups").flat().along(axis, 0, positional)
-    if given.cells.shape != (axis.size,):
-        raise ValueError(
-            f"groups has shape {given.cells.shape}, but there are {axis.size} {axis.what}. "
-            "Pass one label per row, such as its batch, its year or its subject."
-        )
-    if missing := [at for at, label in enumerate(given.cells) if is_missing(label)]:
+    remedy = "one label per row, such as its batch, its year or its subject"
+    labels = entries(groups, "groups", axis, positional, remedy).cells.ravel()
+    if missing := [at for at, label in enumerate(labels) if is_missing(label)]:
         row = describe("row", missing[0], axis.labels)
         raise ValueError(f"groups has no label for {row}. Give every row a group.")
     seen: dict[str, int] = {}
-    return np.array([seen.setdefault(str(label), len(seen)) for label in given.cells], np.intp)
+    return np.array([seen.setdefault(str(label), len(seen)) for label in labels], np.intp)

@@ -15,7 +15,7 @@ from .._core.rounding import Array
 from .._core.sources import MAX_POINTS, EnsembleSource, Where, as_rows, measure
 from .._progress import progress_bar
 from .._tables import reading
-from .._tables.domain import Domain, call_kernel, points_only
+from .._tables.domain import Domain, call_kernel
 from .._tables.labels import Labels, Positional, find, listed, warn
 from .._tables.reading import Table
 from ..priors import Prior, check_kernel
@@ -144,10 +144,9 @@ def fit_prior(
     (10, 2)
     """
     located = Domain().locate_few(x, "x") if groups is None else Domain().locate(x, "x")
-    where, (_, axis, domain) = points_only(located, "x"), located
-    if len(where) == 0:
-        raise ValueError("x is empty. Pass the locations of the readings.")
-    values = reading.vector(y, "y", axis._replace(what="rows of x"), Positional.NEVER)
+    where, domain = located.not_empty("of the readings").points, located.domain
+    axis = located.axis._replace(what="rows of x")
+    values = reading.vector(y, "y", axis, Positional.NEVER)
     columns = _read_covariates(covariates, domain.labels, as_rows(where).shape[1])
     if groups is not None and where.ndim > 1:
         raise ValueError(
@@ -167,9 +166,7 @@ def fit_prior(
             found = fit_survey(table, values, columns, kernel, noise)
             kernel, known = found.kernel, _pairs(where, values)
         else:
-            subjects = reading.group_numbers(
-                groups, axis._replace(what="rows of x"), Positional.NEVER
-            )
+            subjects = reading.group_numbers(groups, axis, Positional.NEVER)
             if np.ptp(values) == 0:
                 raise ValueError("y is constant, so there is nothing to fit. Check its column.")
             checked = None if kernel is None else partial(call_kernel, kernel)
@@ -215,10 +212,7 @@ def _with_points(domain: Domain, points: Any, x: Array, is_survey: bool) -> Doma
     if points is None:
         box = np.column_stack([as_rows(x).min(axis=0), as_rows(x).max(axis=0)])
         return domain._replace(default=cover(box, COVER if is_survey else CURVE_COVER))
-    located = domain.locate(points, "points")
-    if len(grid := points_only(located, "points")) == 0:
-        raise ValueError("points is empty. Pass the locations at which the error counts.")
-    return located.domain._replace(default=grid, default_labels=located.axis.labels)
+    return domain.locate(points, "points").as_default()
 
 
 def _over(found: Survey | Curves, points: Array, most: int) -> tuple[EnsembleSource, ErrorWeights]:

@@ -1,8 +1,9 @@
-"""Read all the arguments of `plan_sampling` in one step, and later a plan's readings."""
+"""Read the arguments of `plan_sampling`, and later a plan's readings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +23,8 @@ from .._tables.labels import (
     warn,
 )
 from .._tables.reading import MAX_CELLS, Table
-from ..selection.posing import read_limits
-from .task import LEAST_VALUES, Columns, Task, refuse_few_rows
+from ..selection.posing import refuse_too_many_fixed
+from .task import LEAST_VALUES, Columns, refuse_few_rows
 
 MAX_CELLS_WITH_GAPS = 10_000_000
 MAX_COLUMNS_WITH_GAPS = 50_000
@@ -33,58 +34,6 @@ FOR_RAGGED_ROWS = (
     f"Most columns have under {LEAST_VALUES} values. Add rows, or drop the rows that have gaps. If "
     "each row was read at its own times or places, use wl.fit_prior with groups."
 )
-
-
-class Request(NamedTuple):
-    """What was asked of `plan_sampling`, in plain arrays in the history's order."""
-
-    history: Table
-    columns: Columns
-    task: Task
-    groups: Array | None  # a number for each row
-    single_target: bool  # whether the target was given as one row, without an axis for k
-
-
-def read_request(
-    history: Any,
-    m: Any,
-    *,
-    coordinates: Any,
-    candidates: Any,
-    fixed: Any,
-    groups: Any,
-    weights: Any,
-    target: Any,
-    noise: Any,
-    costs: Any,
-    budget: Any,
-    spacing: Any,
-    seed: Any,
-) -> Request:
-    seed, table = reading.whole_number(seed, "seed", least=0), read_history(history)
-    axis = column_axis(table.columns, table.values.shape[1])
-    columns = _read_columns(table, coordinates, axis)
-    m, kept, allowed = _read_points(m, fixed, candidates, columns)
-    if (m if costs is None else 1) > allowed.sum():
-        mostly_gaps = 2 * columns.usable.sum() < len(columns)
-        raise ValueError(
-            f"m is {m}, but only {allowed.sum()} of the history's {len(columns)} columns are "
-            "candidates or fixed and have enough values, and none is used twice. "
-            + (FOR_RAGGED_ROWS if mostly_gaps else "Lower m or allow more columns.")
-        )
-    limits = read_limits(costs, budget, spacing, columns.coordinates, axis, Positional.NEVER)
-    weights, target = _read_goal(weights, target, columns, axis)
-    noise = _sizes(noise, "noise", axis) / columns.unit / columns.unit
-    if groups is not None:
-        rows = Axis("rows of history", len(table.values), table.rows)
-        groups = reading.group_numbers(groups, rows, Positional.IF_MISMATCHED)
-    m = min(m, int(allowed.sum()))
-    task = Task(m, kept, allowed, weights, np.atleast_2d(target), noise, limits, seed)
-    return Request(table, columns, task, groups, target.ndim == 1)
-
-
-def column_axis(labels: Labels, count: int) -> Axis:
-    return Axis("columns of history", count, labels)
 
 
 def read_history(history: Any) -> Table:
@@ -159,8 +108,9 @@ def _order_of_readings(given: Sequence[Any], points: Array, columns: Sequence[An
     )
 
 
-def read_positions(value: Any, name: str, columns: Labels, n: int) -> Array:
+def read_positions(value: Any, name: str, axis: Axis) -> Array:
     """Return the positions of the columns that `value` gives, by label or by position."""
+    columns, n = axis.labels, axis.size
     if isinstance(value, set | frozenset | type({}.keys())):
         value = sorted(value, key=str)
     if isinstance(value, list) and any(isinstance(item, tuple) for item in value):
@@ -212,28 +162,22 @@ def _tell_of_numbered_columns(numbers: list[Any], name: str, columns: Sequence[A
         )
 
 
-def read_places(coordinates: Any, axis: Axis) -> tuple[Array, list[str] | None]:
-    """Where each column lies, and what the user calls the coordinates."""
+def placed(columns: Columns, coordinates: Any) -> Columns:
+    """The same columns with these coordinates, and what the user calls those."""
     given = reading.read(coordinates, "coordinates", keys_axis=0)
-    given = given.along(axis, 0, Positional.IF_MISMATCHED)
-    places = reading.coordinates(given, "coordinates")
-    if len(places) != axis.size:
+    given = given.along(columns.axis, 0, Positional.IF_MISMATCHED)
+    places, n = reading.coordinates(given, "coordinates"), len(columns)
+    if len(places) != n:
         raise ValueError(
-            f"coordinates has shape {given.cells.shape}, but history has {axis.size} columns. "
-            f"Pass one location per column: ({axis.size},) or ({axis.size}, d)."
+            f"coordinates has shape {given.cells.shape}, but history has {n} columns. "
+            f"Pass one location per column: ({n},) or ({n}, d)."
         )
-    titles = given.axes[1] if given.cells.ndim == 2 else [getattr(coordinates, "name", None)]
-    names = [None] if titles is None else list(titles)
-    return places, list(map(str, names)) if all(isinstance(name, str) for name in names) else None
+    titles = [getattr(coordinates, "name", None)] if given.columns is None else given.columns
+    axes = list(map(str, titles)) if all(isinstance(title, str) for title in titles) else None
+    return replace(columns, coordinates=places, axes=axes)
 
 
-def read_names(names: Any, axis: Axis) -> list[Any]:
-    """Return a name for each column, in the history's order. Check their number after."""
-    given = reading.read(names, "names", keys_axis=0).flat()
-    return list(given.along(axis, 0, Positional.NEVER).cells.flat)
-
-
-def _read_columns(history: Table, coordinates: Any, axis: Axis) -> Columns:
+def read_columns(history: Table, coordinates: Any) -> Columns:
     """Find the columns that can be learned from, and check their coordinates."""
     table = history.values
     present = ~np.isnan(table)
@@ -253,39 +197,41 @@ def _read_columns(history: Table, coordinates: Any, axis: Axis) -> Columns:
             f"{MAX_CELLS_WITH_GAPS:,} cells and {MAX_COLUMNS_WITH_GAPS:,} columns. Use fewer rows "
             "or a coarser grid, or leave out the rows or columns that have gaps."
         )
-    places, axes = (None, None) if coordinates is None else read_places(coordinates, axis)
     low, high = (np.where(usable, extreme.reduce(table), np.nan) for extreme in (np.fmin, np.fmax))
-    names = None if history.columns is None else list(history.columns)
-    return Columns(names, places, low, high, axes)
+    columns = Columns(None if history.columns is None else list(history.columns), low, high)
+    return columns if coordinates is None else placed(columns, coordinates)
 
 
-def _read_points(m: Any, fixed: Any, candidates: Any, columns: Columns) -> tuple[int, Array, Array]:
-    """Check m, and return it with the fixed columns and the mask of all that may be measured."""
-    m, n = reading.whole_number(m, "m"), len(columns)
-    kept = read_positions(() if fixed is None else fixed, "fixed", columns.labels, n)
+def read_points(
+    m: int, fixed: Any, candidates: Any, columns: Columns, least: int
+) -> tuple[Array, Array]:
+    """The fixed columns, and a mask of all that may be measured, which must allow `least`."""
+    kept, n = read_positions(() if fixed is None else fixed, "fixed", columns.axis), len(columns)
     allowed = columns.usable
     if candidates is not None:
-        offered = read_positions(candidates, "candidates", columns.labels, n)
-        allowed &= np.isin(np.arange(n), offered)
+        allowed &= np.isin(np.arange(n), read_positions(candidates, "candidates", columns.axis))
     allowed[kept] = True
     if len(np.unique(kept)) < len(kept):
         twice = columns.describe(int(np.bincount(kept).argmax()))
         raise ValueError(f"fixed lists {twice} twice. List it once.")
     _refuse_unusable(allowed, "fixed lists", "Leave it out", columns)
-    if m < len(kept):
-        raise ValueError(
-            f"m is {m}, but fixed has {len(kept)} columns, and they count towards m. "
-            "Raise m or fix fewer columns."
-        )
+    refuse_too_many_fixed(m, len(kept))
     if m > MAX_M or m * n > MAX_CELLS:
         raise ValueError(
             f"m is {m}, and the limit for {n:,} columns is {min(MAX_M, MAX_CELLS // n)}. "
             "Lower m, or split the columns into regions and plan for each."
         )
-    return m, kept, allowed
+    if least > allowed.sum():
+        mostly_gaps = 2 * columns.usable.sum() < n
+        raise ValueError(
+            f"m is {m}, but only {allowed.sum()} of the history's {n} columns are "
+            "candidates or fixed and have enough values, and none is used twice. "
+            + (FOR_RAGGED_ROWS if mostly_gaps else "Lower m or allow more columns.")
+        )
+    return kept, allowed
 
 
-def _read_goal(weights: Any, target: Any, columns: Columns, axis: Axis) -> tuple[Array, Array]:
+def read_goal(weights: Any, target: Any, columns: Columns) -> tuple[Array, Array]:
     """Return each column's weight, and the target as given: (k, n), (n,), or (0, n) for none."""
     n = len(columns)
     if weights is not None and target is not None:
@@ -294,32 +240,25 @@ def _read_goal(weights: Any, target: Any, columns: Columns, axis: Axis) -> tuple
             "estimate every column, or target to estimate only some combinations of them."
         )
     if target is not None:
-        given = reading.read(target, "target", keys_axis=0, limit=MAX_CELLS)
-        target = np.array(given.along(axis, -1, Positional.NEVER).numbers())
-        if target.ndim not in (1, 2) or target.shape[-1] != n:
-            raise ValueError(
-                f"target has shape {target.shape}, but history has {n} columns. Pass one "
-                f"coefficient per column: ({n},), or (k, {n}) for k quantities."
-            )
+        given = reading.rows_over(target, "target", columns.axis, Positional.NEVER, MAX_CELLS)
+        target = np.array(given.numbers())
         if target.size > MAX_TARGETS * n:
             raise ValueError(
                 f"target has {len(target):,} rows, and the limit is {MAX_TARGETS:,}. "
                 "To ask for many single columns, use weights."
             )
         if not target.any():
-            raise ValueError(
-                "target is all zeros, so nothing matters. Give a column a share in it."
-            )
+            raise ValueError("target is all zeros, so nothing matters. Give some column a share.")
         used = np.count_nonzero(np.atleast_2d(target), axis=0) > 0
         _refuse_unusable(used, "target uses", "Give it the coefficient 0", columns)
         return np.ones(n), target
-    weights = _sizes(1 if weights is None else weights, "weights", axis)
+    weights = read_sizes(1 if weights is None else weights, "weights", columns.axis)
     if not weights[columns.usable].any():
         raise ValueError("weights is 0 at every usable column, so nothing matters. Raise some.")
     return weights / weights.max(), np.empty((0, n))
 
 
-def _sizes(value: Any, name: str, axis: Axis) -> Array:
+def read_sizes(value: Any, name: str, axis: Axis) -> Array:
     """One number, zero or more, for each column."""
     return reading.not_negative(reading.vector(value, name, axis, Positional.NEVER, one=True), name)
 

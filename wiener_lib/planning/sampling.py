@@ -5,11 +5,12 @@ from numpy.typing import ArrayLike
 
 from .._core.rounding import Array
 from .._progress import progress_bar
-from .._tables.labels import listed, warn
+from .._tables import reading
+from .._tables.labels import Axis, Positional, listed, warn
 from .._tables.screening import screen
-from . import calibration, tuning
+from ..selection.posing import read_limits
+from . import calibration, request, tuning
 from .plan import Plan
-from .request import read_request
 from .task import LEAST_VALUES, Columns, Task
 
 POOL = 2_000  # with more columns than this, the points come from a sample of them
@@ -162,27 +163,26 @@ def plan_sampling(
     >>> wavelengths[plan.points].round()
     array([ 850.,  917.,  979., 1032.])
     """
-    table, columns, task, group_numbers, single_target = read_request(
-        history,
-        m,
-        coordinates=coordinates,
-        candidates=candidates,
-        fixed=fixed,
-        groups=groups,
-        weights=weights,
-        target=target,
-        noise=noise,
-        costs=costs,
-        budget=budget,
-        spacing=spacing,
-        seed=seed,
+    m, seed = reading.whole_number(m, "m"), reading.whole_number(seed, "seed", least=0)
+    table = request.read_history(history)
+    columns = request.read_columns(table, coordinates)
+    kept, allowed = request.read_points(m, fixed, candidates, columns, m if costs is None else 1)
+    limits = read_limits(
+        costs, budget, spacing, columns.coordinates, columns.axis, Positional.NEVER
     )
+    weights, target = request.read_goal(weights, target, columns)
+    noise = request.read_sizes(noise, "noise", columns.axis) / columns.unit / columns.unit
     data = (table.values - columns.low) / columns.unit
     used = ~np.isnan(data).all(axis=1)
-    data, group_numbers = data[used], None if group_numbers is None else group_numbers[used]
+    if groups is not None:
+        rows = Axis("rows of history", len(data), table.rows)
+        groups = reading.group_numbers(groups, rows, Positional.IF_MISMATCHED)[used]
+
+    m, data = min(m, int(allowed.sum())), data[used]
+    task = Task(m, kept, allowed, weights, np.atleast_2d(target), noise, limits, seed)
     with progress_bar("plan_sampling", progress):
         screen(table)
-        plan = _make_plan(data, group_numbers, columns, task, single_target)
+        plan = _make_plan(data, groups, columns, task, single_target=target.ndim == 1)
     _tell_what_was_not_usable(plan, data, np.isnan(np.fmax.reduce(table.values)))
     return plan
 

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.covariances import CovarianceMatrix
 from .._core.rounding import EPS, Array, first_best, row_squares
 from .._core.sources import as_rows
-from .._tables.labels import describe
+from .._tables.labels import Axis, describe
 from ..selection.limits import Limits
 from ..selection.moves import swap_benefits
 from ..selection.problem import Problem, make_problem
@@ -26,13 +26,17 @@ class Columns:
     """What a plan keeps of the history's columns. Every array is in the history's own order."""
 
     labels: list[Any] | None
-    coordinates: Array | None  # as given, (n,) or (n, d)
     low: Array  # the least and greatest values; NaN for a column with too few to learn from
     high: Array
+    coordinates: Array | None = None  # as given, (n,) or (n, d)
     axes: list[str] | None = None  # what the coordinates were called
 
     def __len__(self) -> int:
         return len(self.low)
+
+    @property
+    def axis(self) -> Axis:
+        return Axis("columns of history", len(self), self.labels)
 
     @property
     def usable(self) -> Array:

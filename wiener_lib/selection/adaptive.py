@@ -11,9 +11,11 @@ from .._core.rounding import Array
 from .._core.sources import as_rows, refuse_large, refuse_many
 from .._progress import progress_bar
 from .._tables import reading
-from .._tables.domain import Domain, call_kernel, points_only
+from .._tables.domain import Domain, call_kernel
 from .._tables.labels import warn
-from .posing import COVER, cover, is_at, pose, read_offer
+from .limits import Limits
+from .posing import COVER, cover, is_at
+from .problem import make_problem
 from .refinement import FIRST_ITERATIONS, Landscape
 from .search import search
 
@@ -86,7 +88,7 @@ def next_points(
     domain = Domain(dimension=as_rows(done).shape[1], labels=labels)
     box = None if bounds is None else domain.box(bounds)[0]
     if box is None:
-        offered = averaged = points_only(domain.locate(candidates, "candidates"), "candidates")
+        offered = averaged = domain.locate(candidates, "candidates").points
         refuse_large(len(offered), n, "n points among these candidates")
         if len(offered) > MOST_AVERAGED:
             averaged = np.random.default_rng(seed).choice(offered, MOST_AVERAGED, replace=False)
@@ -109,12 +111,13 @@ def next_points(
     def noise(x: Array) -> Array:
         return white(x) + np.median(gp.alpha)
 
-    offer = read_offer(source, domain, len(done) + n, candidates=offered, fixed=done, noise=noise)
-    offer.noise[: len(done)] = white(done) + gp.alpha
+    where, its_noise = np.concatenate([done, offered]), white(done) + gp.alpha
+    variances, limits = np.append(its_noise, noise(offered)), Limits.none(len(where))
+    problem = make_problem(source.at(where), weights, variances, limits, len(done) + n, len(done))
     with progress_bar("next_points", None):
-        chosen = offer.names[search(pose(source, weights, offer)[1], STARTS, seed).designs[0]]
+        chosen = where[search(problem, STARTS, seed).designs[0]]
         if box is not None:
-            landscape = Landscape(source, weights, len(done), box, noise, offer.noise[: len(done)])
+            landscape = Landscape(source, weights, box, noise, its_noise)
             chosen = landscape.descend(chosen, FIRST_ITERATIONS)[1]
     new = chosen[len(done) :]
     if n < len(offered):

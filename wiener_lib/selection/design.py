@@ -1,29 +1,39 @@
 """`select`, and the design that it returns."""
 
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.posterior import Posterior
 from .._core.rounding import RAW_VALUE, TIE
-from .._core.sources import as_rows
+from .._core.sources import Sums, as_rows, refuse_many
 from .._progress import progress_bar
 from .._tables import reading
 from .._tables.domain import noise_at
-from .._tables.labels import warn
+from .._tables.labels import Positional, warn
 from .._tables.reading import Array, Noise
 from ..functionals import Functionals
 from ..learning import GeneralizationError, condition_or_warn
 from ..priors import Prior, source_and_weights
 from .bounds import lower_bounds
-from .posing import pose, read_offer
+from .posing import pose, read_candidates, read_limits
 from .problem import Problem
 from .refinement import Landscape, refine_best
 from .search import search
 
 STARTS = 8
 MOST_TRIED = 250_000  # up to this many designs, all are tried if that is quick enough
+
+
+class Finding(Enum):
+    """What a search has settled of the other designs, as it is printed."""
+
+    ALL_TRIED = "proof   no allowed design is better: all were tried"
+    ONE_OF_MANY = "note    without noise, many designs have J = 0; pass noise to rank them"
+    UNDECIDED = "note    J is within rounding, so another design may be far better"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,9 +63,7 @@ class Design:
     _offered: Array
     _points_move: bool
     _progress: bool | None
-    _tried_all: bool
-    _undecided: bool  # J is zero to within a rounding that raw units have made large
-    _one_of_many: bool  # without noise, any points that tell the modes apart would do as well
+    _finding: Finding | None
 
     @cached_property
     def lower_bounds(self) -> dict[str, float]:
@@ -107,10 +115,10 @@ class Design:
         >>> wl.select(prior, 12, noise=0.1).proved_best
         False
         """
+        if self._finding is not None:
+            return self._finding is not Finding.UNDECIDED
         error = self.error.total
-        if self._tried_all or self._problem.unbeatable(error):
-            return not self._undecided
-        return error <= (1 + TIE) * self.lower_bound
+        return self._problem.unbeatable(error) or error <= (1 + TIE) * self.lower_bound
 
     def __repr__(self) -> str:
         # Five digits of the domain's width, or map coordinates and dates would all print alike.
@@ -129,10 +137,8 @@ class Design:
         count = len(self.points)
         text = f"Design of {count} point{'s' * (count != 1)}\n  points  {points}"
         text += f"\n  error   {self.error}"
-        if self._one_of_many:
-            text += "\n  note    without noise, many designs have J = 0; pass noise to rank them"
-        elif self._tried_all and not self._undecided:
-            text += "\n  proof   no allowed design is better: all were tried"
+        if self._finding is not None:
+            text += f"\n  {self._finding.value}"
         if "lower_bounds" in vars(self) and self.lower_bound > 0:
             text += f"\n  bound   J ≥ {self.lower_bound:.4g} for every allowed design"
             text += f"; error ÷ bound = {self.error.total / self.lower_bound:.4g}"
@@ -240,36 +246,26 @@ def select(
     >>> wl.select(prior, 3, costs=[2, 1, 1], budget=2).points
     array([1, 2])
     """
-    seed = reading.whole_number(seed, "seed", least=0)
+    m, seed = reading.whole_number(m, "m"), reading.whole_number(seed, "seed", least=0)
+    if costs is None:
+        refuse_many(m, "m")
     source, weights = source_and_weights(prior, target)
     noise = prior.noise if noise is None else noise
-    if refine and bounds is not None and reading.shape_of(noise):
-        raise ValueError(
-            "noise has one value per candidate, but bounds lets points leave the candidates. "
-            "Pass noise as one number or as a function of location."
-        )
-    offer = read_offer(
-        source,
-        prior._domain,
-        m,
-        candidates=candidates,
-        fixed=fixed,
-        noise=noise,
-        bounds=bounds,
-        costs=costs,
-        budget=budget,
-        spacing=spacing,
-    )
-    sites, problem = pose(source, weights, offer)
-    names, kept = offer.names, offer.fixed
-    points_move = offer.box is not None and problem.m > kept
+    if bounds is not None:
+        _refuse_beside_bounds(noise if refine else 0, costs=costs, budget=budget, spacing=spacing)
+    offered, box = read_candidates(source, prior._domain, m, candidates, bounds)
+    places = None if isinstance(offered.where, Sums) else offered.domain.places(offered.where)
+    limits = read_limits(costs, budget, spacing, places, offered.axis, Positional.IF_UNRELATED)
+    names, sites, problem = pose(source, weights, m, offered, fixed, noise, limits)
+    kept = problem.fixed
+    points_move = box is not None and problem.m > kept
 
     with progress_bar("select", progress):
         # A descent needs unlike starts, and the best few of all designs would be neighbours.
         try_all = 0 if points_move else MOST_TRIED
         designs, tried_all = search(problem, STARTS if refine else 0, seed, try_all=try_all)
-        if refine and offer.box is not None and problem.m > kept:
-            landscape = Landscape(source, weights, kept, offer.box, noise, problem.noise[:kept])
+        if refine and points_move:
+            landscape = Landscape(source, weights, np.asarray(box), noise, problem.noise[:kept])
             points = refine_best(landscape, [names[rows] for rows in designs])
             points = points[_free_ones_sorted(points, kept)]
             posterior = condition_or_warn(source.at(points), noise_at(noise, points))
@@ -279,40 +275,49 @@ def select(
             points, posterior = names[rows], condition_or_warn(sites[rows], problem.noise[rows])
     error = GeneralizationError(*posterior.error_parts(weights))
 
+    finding = Finding.ALL_TRIED if tried_all and not points_move else None
     had_choice = points_move or kept < len(points) < len(names)
-    exact = had_choice and not problem.noise.any() and problem.unbeatable(error.total)
-    one_of_many = exact and 0 < len(prior.eigenvalues) <= len(posterior.whitener)
-    if one_of_many and len(points) > len(prior.eigenvalues):
-        warn(
-            f"m is {m}, but the prior has only {len(prior.eigenvalues)} modes and noise is 0, so "
-            "J = 0 for this design and for many others. Pass the variance of a measurement as "
-            "noise, to get the design that withstands it best; or lower m."
+    if had_choice and not problem.noise.any() and problem.unbeatable(error.total):
+        finding = _without_noise(problem, posterior, error.total, len(prior.eigenvalues)) or finding
+    problem = replace(problem, sites=sites)
+    return Design(points, error, problem, names, points_move, progress, finding)
+
+
+def _refuse_beside_bounds(noise: Noise, **limits: object) -> None:
+    if given := [name for name, value in limits.items() if value is not None]:
+        raise ValueError(
+            f"{given[0]} was given with bounds, but points that move freely cannot keep to it. "
+            "Pass a fine grid as candidates, and leave bounds out."
         )
-    undecided = exact and not one_of_many and _rounding_decides(problem, error.total)
-    if undecided:
+    if reading.shape_of(noise):
+        raise ValueError(
+            "noise has one value per candidate, but bounds lets points leave the candidates. "
+            "Pass noise as one number or as a function of location."
+        )
+
+
+def _without_noise(
+    problem: Problem, posterior: Posterior, error: float, modes: int
+) -> Finding | None:
+    """Say so where an error that cannot be beaten is no reason to prefer this design."""
+    if 0 < modes <= len(posterior.whitener):
+        if len(posterior.sites) > modes:
+            warn(
+                f"m is {problem.m}, but the prior has only {modes} modes and noise is 0, so "
+                "J = 0 for this design and for many others. Pass the variance of a measurement as "
+                "noise, to get the design that withstands it best; or lower m."
+            )
+        return Finding.ONE_OF_MANY
+    in_raw_units = np.abs(problem.sites.modes).max(initial=0) > RAW_VALUE
+    if in_raw_units and error > (1 + TIE) * problem.weights.values[problem.m :].sum():
         warn(
-            f"noise is 0, and J = {error.total:.3g} is within the rounding of a basis this large, "
+            f"noise is 0, and J = {error:.3g} is within the rounding of a basis this large, "
             "so another design may be far better. Centre the inputs and scale them to about "
             "[-1, 1], or pass the variance of a measurement as noise.",
             RuntimeWarning,
         )
-    return Design(
-        points,
-        error,
-        replace(problem, sites=sites),
-        names,
-        points_move,
-        progress,
-        tried_all and not points_move,
-        undecided,
-        one_of_many,
-    )
-
-
-def _rounding_decides(problem: Problem, error: float) -> bool:
-    """Whether it takes the rounding of functions in raw units to call this error unbeatable."""
-    raw = np.abs(problem.sites.modes).max(initial=0) > RAW_VALUE
-    return bool(raw and error > (1 + TIE) * problem.weights.values[problem.m :].sum())
+        return Finding.UNDECIDED
+    return None
 
 
 def _free_ones_sorted(points: Array, fixed: int) -> Array:

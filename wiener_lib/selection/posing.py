@@ -1,153 +1,88 @@
 """From a user's candidates, fixed points and noise to a Problem."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._core.posterior import ErrorWeights
 from .._core.rounding import SAME_LOCATION, Array
-from .._core.sources import EnsembleSource, Sites, Sums, Where, as_rows, refuse_many
+from .._core.sources import MAX_ENTRIES, Sites, Source, Sums, Where, as_rows
 from .._tables import reading
-from .._tables.domain import Domain, Located, noise_at, points_only
+from .._tables.domain import Domain, Located, noise_at
 from .._tables.labels import Axis, Positional
 from .._tables.reading import Noise
 from .limits import Limits
 from .problem import Problem, make_problem
 
 COVER = 1024  # the fewest starting candidates in a box
-MAX_SCALE = 1e120  # the search squares variances, which must neither overflow nor vanish
 
 
-class Offer(NamedTuple):
-    """What may be chosen, in plain arrays. The fixed points come first, and then the others."""
+def read_candidates(
+    source: Source, domain: Domain, m: int, candidates: Any, bounds: Any
+) -> tuple[Located, Array | None]:
+    """The candidates, or the default ones; and the box in which the points may move."""
+    if candidates is None:
+        box, boxed = (None, domain) if bounds is None else domain.box(bounds)
+        points = _default_candidates(source, domain, m, box)
+        axis = Axis("candidates", len(points), domain.default_labels if box is None else None)
+        return Located(points, axis, boxed, "candidates"), box
+    located = domain.locate(candidates, "candidates", "candidates").not_empty("that are allowed")
+    if bounds is None:
+        return located, None
+    if isinstance(located.where, Sums):
+        raise ValueError("bounds was given, but Functionals have no location. Leave bounds out.")
+    box, boxed = located.domain.box(bounds)
+    if not (inside := _inside(located.points, box)).all():
+        raise ValueError(
+            f"candidates holds {located.points[~inside][0].tolist()}, which is outside bounds. "
+            "Widen bounds, or leave that candidate out."
+        )
+    return located._replace(domain=boxed), box
 
-    m: int
-    fixed: int
-    where: Where
-    names: Array  # what a design calls each: its location, or its row number
-    noise: Array
-    limits: Limits
-    box: Array | None  # in which the points may move
 
-
-def read_offer(
-    source: EnsembleSource,
-    domain: Domain,
+def pose(
+    source: Source,
+    weights: ErrorWeights,
     m: int,
-    *,
-    candidates: Any,
+    offered: Located,
     fixed: Any,
     noise: Noise,
-    bounds: Any = None,
-    costs: Any = None,
-    budget: Any = None,
-    spacing: Any = None,
-) -> Offer:
-    """Read all the arguments of :func:`select` that say where it may sample, and at what price."""
-    m = reading.whole_number(m, "m")
-    if costs is None:
-        refuse_many(m, "m")
-    _refuse_mixtures(domain, candidates, fixed, bounds, costs=costs, budget=budget, spacing=spacing)
-    (where, axis, domain), box = _read_candidates(source, domain, m, candidates, bounds)
-    names = where
+    limits: Limits,
+) -> tuple[Array, Sites, Problem]:
+    """The problem, with the fixed points first; and what a design calls each of its sites."""
+    if isinstance(fixed, Sums):
+        raise TypeError(
+            "fixed is Functionals. Put them among the candidates, and pass their row numbers."
+        )
+    where, names, domain = offered.where, offered.where, offered.domain
     if not isinstance(names, np.ndarray):
         names, domain = np.arange(len(where)), Domain(rows=len(where))
-    kept = points_only(domain.locate_few(fixed, "fixed"), "fixed")
-    if m < len(kept):
-        raise ValueError(
-            f"m is {m}, but fixed has {len(kept)} points, and they count towards m. "
-            "Raise m or fix fewer points."
-        )
-    limits = read_limits(
-        costs, budget, spacing, domain.places(names), axis, Positional.IF_UNRELATED
-    )
+    kept = domain.locate_few(fixed, "fixed").points
+    refuse_too_many_fixed(m, len(kept))
     twins, unused = _match_fixed(kept, names)
-    if limits.priced:
-        m = min(m, len(kept) + len(unused))
-    elif m > len(kept) + len(unused):
+    if m > len(kept) + len(unused) and not limits.priced:
         besides = f" besides the {len(kept)} fixed points" * bool(len(kept))
         raise ValueError(
             f"m is {m}, but there are only {len(unused)} candidates{besides}, and none is "
             "used twice. Lower m or add candidates."
         )
-    fixed_noise, offered_noise = _read_noise(noise, where, axis, kept, twins)
-    names = np.concatenate([kept, names[unused]])
-    return Offer(
-        m,
-        len(kept),
-        where[names] if isinstance(where, Sums) else names,
-        names,
-        np.concatenate([fixed_noise, offered_noise[unused]]),
-        limits.subset(unused).after(domain.places(kept)),
-        box,
+    fixed_noise, offered_noise = _read_noise(noise, where, offered.axis, kept, twins)
+    names, noise = (
+        np.concatenate([kept, names[unused]]),
+        np.append(fixed_noise, offered_noise[unused]),
     )
+    sites = source.at(where[names] if isinstance(where, Sums) else names)
+    limits = limits.subset(unused).after(domain.places(kept))
+    return names, sites, make_problem(sites, weights, noise, limits, min(m, len(names)), len(kept))
 
 
-def pose(source: EnsembleSource, weights: ErrorWeights, offer: Offer) -> tuple[Sites, Problem]:
-    """Evaluate the source at what is on offer."""
-    if weights.values.any() and not 1 / MAX_SCALE <= weights.values[0] <= MAX_SCALE:
+def refuse_too_many_fixed(m: int, count: int) -> None:
+    if m < count:
         raise ValueError(
-            f"prior has a largest eigenvalue of {weights.values[0]:.3g}, and select needs one "
-            f"between {1 / MAX_SCALE:g} and {MAX_SCALE:g}. Change the units of R and the noise."
+            f"m is {m}, but fixed has {count} points, and they count towards m. "
+            "Raise m or fix fewer points."
         )
-    sites = source.at(offer.where)
-    return sites, make_problem(sites, weights, offer.noise, offer.limits, offer.m, offer.fixed)
-
-
-def _refuse_mixtures(
-    domain: Domain, candidates: Any, fixed: Any, bounds: Any, **limits: Any
-) -> None:
-    """Refuse arguments that cannot be used together."""
-    if isinstance(fixed, Sums):
-        raise TypeError(
-            "fixed is Functionals. Put them among the candidates, and pass their row numbers."
-        )
-    if bounds is not None and domain.rows is not None:
-        raise ValueError(
-            "bounds was given, but an array basis has values only at its rows. "
-            "Leave bounds out, or restrict the rows with candidates."
-        )
-    if bounds is not None and domain.covariates:
-        raise ValueError(
-            "bounds was given, but the prior has covariates, which are not known at points that "
-            "move freely. Pass candidates with their covariates, and leave bounds out."
-        )
-    for name, value in limits.items():
-        if bounds is not None and value is not None:
-            raise ValueError(
-                f"{name} was given with bounds, but points that move freely cannot keep to it. "
-                "Pass a fine grid as candidates, and leave bounds out."
-            )
-    for name, value in {"bounds": bounds, "spacing": limits["spacing"]}.items():
-        if isinstance(candidates, Sums) and value is not None:
-            raise ValueError(
-                f"{name} was given, but the candidates are Functionals, which have no location. "
-                f"Leave {name} out. A quota, given through costs, can keep measurements apart."
-            )
-
-
-def _read_candidates(
-    source: EnsembleSource, domain: Domain, m: int, candidates: Any, bounds: Any
-) -> tuple[Located, Array | None]:
-    """The candidates, or the default ones; and the box."""
-    if candidates is None:
-        box, boxed = (None, domain) if bounds is None else domain.box(bounds)
-        points = _default_candidates(source, domain, m, box)
-        axis = Axis("candidates", len(points), domain.default_labels if box is None else None)
-        return Located(points, axis, boxed), box
-    located = domain.locate(candidates, "candidates", "candidates")
-    if len(located.where) == 0:
-        raise ValueError("candidates is empty. Pass the locations where sampling is allowed.")
-    if bounds is None:
-        return located, None
-    points, (box, boxed) = points_only(located, "candidates"), located.domain.box(bounds)
-    if not (inside := _inside(points, box)).all():
-        raise ValueError(
-            f"candidates holds {points[~inside][0].tolist()}, which is outside bounds. "
-            "Widen bounds, or leave that candidate out."
-        )
-    return located._replace(domain=boxed), box
 
 
 def _read_noise(
@@ -186,7 +121,7 @@ def _match_fixed(fixed: Array, offered: Array) -> tuple[Array, Array]:
     return twins, np.flatnonzero(unused)
 
 
-def _default_candidates(source: EnsembleSource, domain: Domain, m: int, box: Array | None) -> Array:
+def _default_candidates(source: Source, domain: Domain, m: int, box: Array | None) -> Array:
     own = domain.default
     if own is not None and box is None:
         return own
@@ -236,8 +171,8 @@ def read_limits(
             raise ValueError(f"spacing is {distance:g}. Pass a distance of zero or more.")
         if places is None:
             raise ValueError(
-                "spacing was given, but the candidates have no coordinates to measure it in. "
-                "Pass coordinates, or leave spacing out."
+                "spacing was given, but Functionals, and columns without coordinates, have no "
+                "location. Give a plan coordinates, or keep points apart with quotas in costs."
             )
         limits = replace(limits, spacing=distance, places=as_rows(places))
     if costs is None and budget is None:
@@ -246,15 +181,8 @@ def read_limits(
         present, missing = ("budget", "costs") if costs is None else ("costs", "budget")
         raise ValueError(f"{present} was given without {missing}. Pass both, or neither.")
 
-    given = reading.read(costs, "costs", keys_axis=0)
-    one_column = given.cells.shape[1:] == (1,) and axis.size > 1
-    given = (given.flat() if one_column else given).along(axis, -1, positional)
+    given = reading.rows_over(costs, "costs", axis, positional, MAX_ENTRIES)
     prices = np.array(reading.not_negative(given.numbers(), "costs"), ndmin=2)
-    if prices.shape[1:] != (axis.size,) or prices.size == 0:
-        raise ValueError(
-            f"costs has shape {given.cells.shape}, but there are {axis.size} {axis.what}. Pass one "
-            f"cost for each, or a row of them per budget: ({axis.size},) or (k, {axis.size})."
-        )
     rows = Axis("rows of costs", len(prices), given.axes[0] if given.cells.ndim == 2 else [0])
     totals = reading.not_negative(reading.vector(budget, "budget", rows, positional), "budget")
     return replace(limits, costs=prices, budget=totals.copy())

@@ -12,6 +12,8 @@ from .._core.rounding import Array, row_squares
 from .._core.sources import Rows, Sites, blocks, refuse_many
 from .limits import Limits
 
+MAX_SCALE = 1e120  # the search squares variances, which must neither overflow nor vanish
+
 
 class Prospects(NamedTuple):
     """What one more sample would bring at some sites. Its gain is reach / variance."""
@@ -88,6 +90,15 @@ def make_problem(
     sites: Sites, weights: ErrorWeights, noise: Array, limits: Limits, m: int, fixed: int
 ) -> Problem:
     """Evaluate the source at `sites`, which list the fixed ones first, and see what m allows."""
+    if (
+        weights.principal
+        and weights.values.any()
+        and not 1 / MAX_SCALE <= weights.values[0] <= MAX_SCALE
+    ):
+        raise ValueError(
+            f"prior has a largest eigenvalue of {weights.values[0]:.3g}, and select needs one "
+            f"between {1 / MAX_SCALE:g} and {MAX_SCALE:g}. Change the units of R and the noise."
+        )
     if limits.priced and m > fixed:
         open_rows = fixed + np.flatnonzero(limits.allows(list(range(fixed)))[fixed:])
         if len(open_rows) == 0:
@@ -97,7 +108,7 @@ def make_problem(
                 f"it{clear}. Raise budget, or check the units of costs."
             )
         m = min(m, fixed + limits.most_affordable(open_rows))
-        refuse_many(m, "m, with what the budget buys,")
+    refuse_many(m, "m, with what the budget buys,")
     # To add a lone point, the search keeps no covariances with the earlier ones.
     sites = sites.source.for_search(sites, m if m > fixed + 1 else 1)
     reach, modes = np.empty(len(sites)), sites.modes

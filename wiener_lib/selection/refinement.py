@@ -23,10 +23,13 @@ class Landscape:
 
     source: Source
     weights: ErrorWeights
-    fixed: int
     box: Array  # (d, 2)
     noise: Noise  # of the points that move
     fixed_noise: Array
+
+    @property
+    def fixed(self) -> int:
+        return len(self.fixed_noise)
 
     def _noise_at(self, x: Array) -> Array:
         return np.append(self.fixed_noise, noise_at(self.noise, x[self.fixed :]))

@@ -103,11 +103,17 @@ def test_sensors_numbered_from_one_are_not_taken_for_positions():
         with pytest.raises(ValueError, match=r"the plan measures \[2, 4\]"):
             request.read_readings(wrong, points, numbers, 5)
 
-    assert request.read_positions(["2", "4"], "fixed", numbers, 5).tolist() == [1, 3]
+    assert request.read_positions(["2", "4"], "fixed", Axis("columns", 5, numbers)).tolist() == [
+        1,
+        3,
+    ]
     with pytest.warns(UserWarning, match=r"\[1, 3\] took the columns labelled \[2, 4\]"):
-        assert request.read_positions([1, 3], "fixed", numbers, 5).tolist() == [1, 3]
+        assert request.read_positions([1, 3], "fixed", Axis("columns", 5, numbers)).tolist() == [
+            1,
+            3,
+        ]
     with pytest.raises(ValueError, match="holds 5, but numbers are positions.*as text"):
-        request.read_positions([5], "fixed", numbers, 5)
+        request.read_positions([5], "fixed", Axis("columns", 5, numbers))
 
 
 @pytest.mark.parametrize(
@@ -127,7 +133,10 @@ def test_sensors_numbered_from_one_are_not_taken_for_positions():
     ],
 )
 def test_columns_are_picked_by_label_or_position(value, columns, expected):
-    assert request.read_positions(value, "fixed", columns, len(columns)).tolist() == expected
+    assert (
+        request.read_positions(value, "fixed", Axis("columns", len(columns), columns)).tolist()
+        == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,7 +150,7 @@ def test_columns_are_picked_by_label_or_position(value, columns, expected):
 )
 def test_masks_and_unknown_labels_are_refused(value, columns, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        request.read_positions(value, "candidates", columns, 5)
+        request.read_positions(value, "candidates", Axis("columns", 5, columns))
 
 
 @pytest.mark.parametrize("name", ["coordinates", "weights", "target", "noise", "costs", "groups"])
@@ -280,4 +289,6 @@ def test_windows_of_one_series_stay_lined_up_and_say_so():
 
 def test_positions_that_look_like_a_mask_are_still_positions():
     with pytest.warns(UserWarning, match="taken as positions.*flatnonzero"):
-        assert request.read_positions([0, 1, 1], "candidates", NAMES, 5).tolist() == [0, 1, 1]
+        assert request.read_positions(
+            [0, 1, 1], "candidates", Axis("columns", 5, NAMES)
+        ).tolist() == [0, 1, 1]

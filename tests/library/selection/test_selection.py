@@ -149,7 +149,7 @@ def test_the_gradient_matches_differences_of_the_error(dimension):
     def noise(t):
         return 0.05 + t.reshape(len(t), -1)[:, 0] ** 2
 
-    landscape = Landscape(*source_and_weights(prior), 1, box, noise, noise(x[:1]))
+    landscape = Landscape(*source_and_weights(prior), box, noise, noise(x[:1]))
     step = 1e-6 * rng.normal(size=x.shape)
     step[0] = 0
     change = (error(prior, x + step, noise) - error(prior, x - step, noise)) / 2
