@@ -4,6 +4,8 @@ Skewed, rounded and mostly zero data are ordinary, so each test asks whether a c
 from the rest of this table, and not whether a Gaussian would produce it.
 """
 
+from functools import partial
+
 import numpy as np
 
 from .._core.rounding import Array
@@ -41,7 +43,7 @@ class SuspectCellWarning(UserWarning):
     """
 
 
-def screen(history: Table) -> None:
+def screen(history: Table, groups: Array | None = None) -> None:
     """Warn once of no-data codes, stuck sensors and wild cells. No value is changed."""
     series = np.array(history.values.T, order="C")  # a copy, with a row per column
     if series.shape[1] < 2:
@@ -50,7 +52,7 @@ def screen(history: Table) -> None:
     for fault, find in (
         ("like a code for no data", _codes),
         ("like a sensor that has stuck", _stuck),
-        ("far from what the other cells suggest", _wild),
+        ("far from what the other cells suggest", partial(_wild, groups=groups)),
     ):
         bad = find(series)
         series[bad] = np.nan  # so that it hides nothing from the next test
@@ -142,7 +144,7 @@ def _is_a_limit(values: Array, run: slice) -> bool:
     return bool(extreme and step <= 0.5 * np.median(distance[distance > 0]))
 
 
-def _wild(series: Array) -> Array:
+def _wild(series: Array, groups: Array | None) -> Array:
     """Cells that are much further from what the other cells suggest than the rest are."""
     bad = np.zeros(series.shape, bool)
     centre = _quantile(series, 0.5)
@@ -168,6 +170,10 @@ def _wild(series: Array) -> Array:
     mended = (value == 0) | (mended_error < np.minimum(3 * usual_error, 0.25 * np.abs(expected)))
     slipped[high] = mended & (np.abs(expected) > 5 * usual_error)
     bad[usable] = wild | (slipped & (scores > 1.3 * scores[~wild & ~slipped].max()))
+    if groups is not None and groups.max() + 1 < FEWEST_VALUES:
+        for own in (groups == group for group in np.unique(groups)):
+            # Rows that agree are one value, and among so few one may stand apart by chance.
+            bad[:, own] &= ~np.all(bad[:, own] | np.isnan(series[:, own]), axis=1, keepdims=True)
     return bad
 
 

@@ -172,16 +172,16 @@ def plan_sampling(
     )
     weights, target = request.read_goal(weights, target, columns)
     noise = request.read_sizes(noise, "noise", columns.axis) / columns.unit / columns.unit
-    data = (table.values - columns.low) / columns.unit
-    used = ~np.isnan(data).all(axis=1)
     if groups is not None:
-        rows = Axis("rows of history", len(data), table.rows)
-        groups = reading.group_numbers(groups, rows, Positional.IF_MISMATCHED)[used]
+        rows = Axis("rows of history", len(table.values), table.rows)
+        groups = reading.group_numbers(groups, rows, Positional.IF_MISMATCHED)
 
-    m, data = min(m, int(allowed.sum())), data[used]
+    m, data = min(m, int(allowed.sum())), (table.values - columns.low) / columns.unit
     task = Task(m, kept, allowed, weights, np.atleast_2d(target), noise, limits, seed)
+    used = ~np.isnan(data).all(axis=1)
     with progress_bar("plan_sampling", progress):
-        screen(table)
+        screen(table, groups)
+        data, groups = data[used], None if groups is None else groups[used]
         plan = _make_plan(data, groups, columns, task, single_target=target.ndim == 1)
     _tell_what_was_not_usable(plan, data, np.isnan(np.fmax.reduce(table.values)))
     return plan

@@ -13,10 +13,10 @@ from wiener_lib.planning.request import read_history
 DATA_SETS = ["colorado", "sea_temperatures", "tecator", "terrain"]
 
 
-def told(history):
+def told(history, groups=None):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        screen(read_history(history))
+        screen(read_history(history), groups)
     assert len(caught) <= 1
     return str(caught[0].message) if caught else ""
 
@@ -88,6 +88,19 @@ def test_a_large_row_whose_cells_agree_is_not_suspect():
         assert not told(
             rng.normal(size=(500, 5)).repeat(6, axis=1) + rng.normal(0, 0.05, (500, 30))
         )
+
+
+@pytest.mark.parametrize("scatter", [0.003, 0.03])
+def test_one_of_five_objects_may_stand_apart_but_not_one_of_its_scans(scatter):
+    groups, alarms = np.arange(30) // 6, 0
+    for seed in range(100, 140):
+        rng = np.random.default_rng(seed)
+        scans = field(rng, 5, 100)[groups] + rng.normal(0, scatter, (30, 100))
+        alarms += bool(told(scans, groups))
+    assert alarms <= 1
+    scans[7, 3] = 500
+    with pytest.warns(wl.SuspectCellWarning, match="column 3, row 7: 500"):
+        wl.plan_sampling(scans, 2, groups=groups)
 
 
 def test_a_stuck_sensor_is_seen_across_gaps(room):
