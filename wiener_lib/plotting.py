@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from ._core.rounding import Array
 from ._tables import reading
-from ._tables.labels import Positional
+from ._tables.labels import Axis, Positional
 from .planning import Plan
 from .planning.request import placed
 
@@ -153,12 +153,7 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
         raise TypeError(f"plan is a {type(plan).__name__}. Pass what plan_sampling returned.")
     columns = plan._columns if coordinates is None else placed(plan._columns, coordinates)
     places, axes, n = columns.coordinates, columns.axes, len(columns)
-    if names is not None:
-        remedy = "one for every column, measured or not"
-        names = reading.entries(
-            names, "names", columns.axis, Positional.NEVER, remedy
-        ).cells.ravel()
-    names = columns.labels if names is None else names
+    names = columns.labels if names is None else _read_names(names, columns.axis)
 
     order = plan.points if plan.ranking is None else plan.ranking
     figure = plt.figure(figsize=(7, 3.4), layout="constrained")
@@ -182,6 +177,17 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
         figure.draw_without_rendering()  # distances on the page are known only after the layout
         _number_points(where, spots, plan._fixed_count)
     return figure
+
+
+def _read_names(names: Any, axis: Axis) -> list[Any]:
+    """A name for each column, in the history's order. They may come as a grid, like an image."""
+    cells = reading.read(names, "names", keys_axis=0).flat().along(axis, 0, Positional.NEVER).cells
+    if cells.size != axis.size:
+        raise ValueError(
+            f"names has {cells.size} entries, but the plan's history had {axis.size} columns. "
+            "Pass one for every column, measured or not."
+        )
+    return list(cells.flat)
 
 
 def _marker(fixed: bool) -> Role:

@@ -142,3 +142,9 @@ def test_what_cannot_be_drawn_is_refused_and_leaves_no_figure(plan):
     with pytest.raises(TypeError, match="what plan_sampling returned"):
         plotting.draw_plan(plan.points)
     assert plt.get_fignums() == before
+
+
+def test_the_names_of_an_images_cells_may_come_as_a_grid():
+    plan = wl.plan_sampling(np.random.default_rng(0).standard_normal((12, 6)), 1, fixed=[4])
+    figure = plotting.draw_plan(plan, names=[["a", "b", "c"], ["d", "e", "f"]])
+    assert figure.legends[0].get_texts()[0].get_text() == "1: e (fixed)"

@@ -300,14 +300,13 @@ def vector(
     return np.broadcast_to(given.numbers(), axis.size)
 
 
-def rows_over(value: Any, name: str, axis: Axis, positional: Positional, limit: float) -> Argument:
+def rows_over(
+    value: Any, name: str, axis: Axis, positional: Positional, limit: float = inf
+) -> Argument:
     """One row (n,) or several (k, n), with a column for each entry of `axis`, in its order."""
-    given, n = read(value, name, keys_axis=0, limit=limit), axis.size
-    if given.cells.shape[1:] == (1,) and n > 1:
-        given = given.flat()
-    given = given.along(axis, -1, positional)
-    if np.atleast_2d(given.cells).shape[1:] != (n,):
-        form = f"one number for each, or k rows of them: ({n},) or (k, {n})"
+    given = read(value, name, keys_axis=0, limit=limit).along(axis, -1, positional)
+    if np.atleast_2d(given.cells).shape[1:] != (axis.size,):
+        form = f"one number for each, or k rows of them: ({axis.size},) or (k, {axis.size})"
         raise _misfit(name, shape_of(value), axis, form)
     return given
 

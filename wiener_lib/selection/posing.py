@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.posterior import ErrorWeights
 from .._core.rounding import SAME_LOCATION, Array
-from .._core.sources import MAX_ENTRIES, Sites, Source, Sums, Where, as_rows
+from .._core.sources import Sites, Source, Sums, Where, as_rows
 from .._tables import reading
 from .._tables.domain import Domain, Located, noise_at
 from .._tables.labels import Axis, Positional
@@ -181,7 +181,10 @@ def read_limits(
         present, missing = ("budget", "costs") if costs is None else ("costs", "budget")
         raise ValueError(f"{present} was given without {missing}. Pass both, or neither.")
 
-    given = reading.rows_over(costs, "costs", axis, positional, MAX_ENTRIES)
+    given = reading.read(costs, "costs", keys_axis=0)
+    if given.cells.shape[1:] == (1,) and axis.size > 1:
+        given = given.flat()
+    given = reading.rows_over(given, "costs", axis, positional)
     prices = np.array(reading.not_negative(given.numbers(), "costs"), ndmin=2)
     rows = Axis("rows of costs", len(prices), given.axes[0] if given.cells.ndim == 2 else [0])
     totals = reading.not_negative(reading.vector(budget, "budget", rows, positional), "budget")

@@ -292,3 +292,9 @@ def test_positions_that_look_like_a_mask_are_still_positions():
         assert request.read_positions(
             [0, 1, 1], "candidates", Axis("columns", 5, NAMES)
         ).tolist() == [0, 1, 1]
+
+
+def test_a_target_in_a_table_of_one_column_keeps_its_axis():
+    history = pd.DataFrame(np.random.default_rng(0).standard_normal((12, 5)), columns=list("abcde"))
+    plan = wl.plan_sampling(history, 2, target=pd.DataFrame({"total": 1.0}, list("edcba")))
+    assert plan.reconstruct(history).target_mean.shape == (12, 1)
