@@ -21,8 +21,7 @@ from .kriging import LEAST_RATIO, Regression
 MOST_RATIO = 1e4
 LONGEST = 100.0  # the limit of a length, as a multiple of the survey's extent
 SHORTEST = 0.02  # and as a fraction of the usual distance to the nearest site
-SMOOTHNESSES = (1.5, 0.5, 2.5, np.inf)
-HOPELESS = 10  # a shape whose score is this far behind at the first smoothness gets no other
+SMOOTHNESSES = (0.5, 1.5, 2.5, np.inf)
 MOST_MODELS, LEAST_ODDS = 4, 0.05  # of those averaged, against the likeliest
 UNLIKE_EXTENTS = 2  # inputs whose extents differ by more than this factor may be in unlike units
 MOST_COMPARED = 500  # with more readings, the models are compared on a subsample
@@ -77,15 +76,8 @@ class Model:
 
 def fit_matern(readings: Readings) -> list[tuple[float, Model]]:
     """The models that the readings leave plausible, with their weights, the likeliest first."""
-    few, models = _subsample(readings), []
-    first = [maximise(few, starts(few, shape, SMOOTHNESSES[0])) for shape in _shapes(few)]
-    least = min(model.score for model in first)
-    for model in first:
-        others = SMOOTHNESSES[1:] if model.score < least + HOPELESS else ()
-        models += [
-            model,
-            *(maximise(few, _variants(few, replace(model, smoothness=s))) for s in others),
-        ]
+    few = _subsample(readings)
+    models = [maximise(few, starts(few, *kind)) for kind in product(_shapes(few), SMOOTHNESSES)]
     models.sort(key=lambda model: model.score)
     if few is not readings:
         return [(1.0, maximise(readings, models[:1]))]
@@ -122,24 +114,15 @@ def fit_noise(gram: Array, trend: Array, y: Array) -> float:
 
 def starts(readings: Readings, shape: Shape, smoothness: float) -> list[Model]:
     """A coarse grid of models, since the likelihood may have several peaks."""
-    count = readings.places.shape[1] if shape == "axes" else 1
-    layouts = [np.zeros(count)]
-    if shape == "turned":
-        layouts = [np.array([1, -1, angle]) for angle in np.arange(8) * np.pi / 8]
-    grid = [Model(shape, smoothness, np.append(layout, 0)) for layout in layouts]
-    return [model for each in grid for model in _variants(readings, each)]
-
-
-def _variants(readings: Readings, model: Model) -> list[Model]:
-    """The model with its lengths scaled together, and with much noise or little."""
-    logs, variants = np.log(model.lengths), []
-    shifts = [0, *np.linspace(np.log(2 * _spacing(readings)), 0, 3) - logs.mean()]
+    sizes = np.linspace(np.log(2 * _spacing(readings)), 0, 3)  # the mean log of the lengths
     ratios = [0.3, 0.003] if readings.noise is None else [readings.noise or LEAST_RATIO]
-    for shift, ratio in product(shifts, ratios):
-        parameters = model.parameters.copy()
-        parameters[: len(logs)], parameters[-1] = logs + shift, np.log(ratio)
-        variants.append(replace(model, parameters=parameters))
-    return variants
+    count = readings.places.shape[1] if shape == "axes" else 1
+    layouts = [[size] * count for size in sizes]
+    if shape == "turned":
+        angles = np.arange(8) * np.pi / 8
+        layouts = [[size + 1, size - 1, angle] for angle, size in product(angles, sizes)]
+    grid = product(layouts, np.log(ratios))
+    return [Model(shape, smoothness, np.append(layout, log_ratio)) for layout, log_ratio in grid]
 
 
 def maximise(readings: Readings, starts: list[Model]) -> Model:
