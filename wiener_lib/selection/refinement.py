@@ -76,22 +76,10 @@ class Landscape:
             error = max(error, EPS**2 * reference)
             return np.log(error / reference), (gradient * unit / error).ravel()
 
-        def stop_if_unbeatable(_: Array) -> None:
-            if self.unbeatable(*best):
-                raise StopIteration
-
         reference, start = best[0], ((as_rows(x)[fixed:] - low) / unit).ravel()
         options = {"maxiter": iterations, "maxfun": 2 * iterations, **STOPPING}
         limits = [(0, cells)] * len(start)
-        minimize(
-            log_error,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=limits,
-            callback=stop_if_unbeatable,
-            options=options,
-        )
+        minimize(log_error, start, jac=True, method="L-BFGS-B", bounds=limits, options=options)
         return best
 
 
