@@ -10,7 +10,6 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, MultipleLocator
 from numpy.typing import ArrayLike
 
@@ -169,11 +168,12 @@ def draw_plan(plan: Plan, coordinates: ArrayLike | None = None, *, names: Any = 
         ticks = [_shortened(str(names[at]), LONGEST_TICK) for at in named]
         where.set_xticks(named, ticks, rotation=90, size="small", parse_math=False)
         where.set_xlabel("")
+    marks = []
     for rank, spot in enumerate(spots):
-        where.plot(*spot, markersize=6, clip_on=False, **_marker(rank < plan._fixed_count))
+        marks += where.plot(*spot, markersize=6, clip_on=False, **_marker(rank < plan._fixed_count))
     if len(order) <= MOST_NAMED:
         titles = [f"column {at}" if names is None else str(names[at]) for at in order]
-        _draw_key(figure, titles, plan._fixed_count)
+        _draw_key(figure, marks, titles, plan._fixed_count)
         figure.draw_without_rendering()  # distances on the page are known only after the layout
         _number_points(where, spots, plan._fixed_count)
     return figure
@@ -199,11 +199,8 @@ def _draw_curve(ax: Axes, errors: Array, fixed_count: int) -> None:
     counts = np.arange(len(errors))
     ax.plot(counts, errors, **ACTIVE)
     if len(errors) - 1 <= MOST_NAMED:
-        for fixed, part in (
-            (True, slice(1, fixed_count + 1)),
-            (False, slice(fixed_count + 1, None)),
-        ):
-            ax.plot(counts[part], errors[part], **_marker(fixed))
+        for count in counts[1:]:
+            ax.plot(count, errors[count], **_marker(count <= fixed_count))
     if 0 < 5 * errors.min() < errors.max():  # or the first point would flatten all the rest
         ax.set_yscale("log")
         steps = (1, 2, 5) if errors.max() < 300 * errors.min() else (1,)
@@ -281,18 +278,16 @@ def _shortened(name: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
-def _draw_key(figure: Figure, titles: list[str], fixed_count: int) -> None:
+def _draw_key(figure: Figure, marks: list[Any], titles: list[str], fixed_count: int) -> None:
     entries = [
         f"{rank + 1}: {_shortened(title, LONGEST_NAME)}" + " (fixed)" * (rank < fixed_count)
         for rank, title in enumerate(titles)
     ]
     across = int(np.clip(68 // (max(map(len, entries), default=0) + 4), 1, 6))
     key = figure.legend(
-        [
-            Line2D([], [], markersize=8, **_marker(rank < fixed_count))
-            for rank in range(len(titles))
-        ],
+        marks,
         entries,
+        markerscale=4 / 3,
         loc="outside lower center",
         ncols=across,
         frameon=False,
