@@ -74,9 +74,6 @@ class Covariances(Source):
         residual -= loadings @ posterior.V.T
         return Explained(loadings, residual, sites.variance - row_squares(loadings))
 
-    def variance_left(self, sites: Sites, posterior: Posterior) -> Array:
-        return sites.variance - row_squares(self.loadings(sites, posterior))
-
 
 class Kernel(Covariances, EnsembleSource):
     """A covariance function. Its components are the principal axes of what is to be estimated."""
@@ -211,7 +208,7 @@ class Kernel(Covariances, EnsembleSource):
         return max(float(mass @ posterior.variance(self.at(where))) - noise_error, 0.0)
 
     def variance_left(self, sites: Sites, posterior: Posterior) -> Array:
-        left = super().variance_left(sites, posterior)
+        left = sites.variance - row_squares(self.loadings(sites, posterior))
         self._refuse_negative((left / sites.units**2).min(initial=0), self._largest_variance(sites))
         return left
 
