@@ -86,3 +86,12 @@ def test_bad_weights_are_named(points, weights, message):
 def test_points_outside_the_priors_domain_are_named():
     with pytest.raises(ValueError, match="^target.points holds 0.1666"):
         wl.generalization_error(wl.Prior.from_basis(np.eye(2), [1, 1]), [0], target=ROWS)
+
+
+def test_a_difference_that_is_all_rounding_is_not_chosen_for_a_slope():
+    prior = wl.Prior.from_covariance(wl.kernels.gaussian(width=0.3), np.linspace(0, 1, 40))
+    x, each = np.linspace(0.05, 0.95, 30), np.eye(30)
+    steps = np.geomspace(1e-9, 1e-8, 30)
+    slopes, values = np.hstack([each, -each]) / steps[:, None], np.eye(60)[2:30:8]
+    rows = wl.Functionals(np.append(x, x + steps), np.vstack([slopes, values]))
+    assert wl.select(prior, 4, candidates=rows).points.tolist() == [30, 31, 32, 33]
