@@ -1,5 +1,8 @@
-"""Tell the user what a long call is doing."""
+"""Tell the user what a long call is doing, and what to beware of."""
 
+import inspect
+import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -47,3 +50,11 @@ def report(status: str) -> None:
         name, bar = showing
         bar.set_description_str(f"{name}: {status}", refresh=False)
         bar.update()
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, pointing at the line of the user's program that called the library."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in frames]
+    ours = [depth for depth, name in enumerate(modules) if name.startswith("wiener_lib.")]
+    warnings.warn(message, category, stacklevel=ours[-1] + 2)

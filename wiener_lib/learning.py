@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from ._core.posterior import Posterior, condition
 from ._core.rounding import MARGIN, VISIBLE_SHIFT
 from ._core.sources import Sites, Source, Sums, Where, blocks, points_of
+from ._progress import warn
 from ._tables import reading
 from ._tables.domain import Domain, Located, noise_at
-from ._tables.labels import Positional, warn
+from ._tables.labels import Positional
 from ._tables.reading import Array, Noise
 from .functionals import Functionals
 from .priors import Prior, check_prior, source_and_weights

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from copy import copy
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._progress import warn
 from .posterior import ErrorWeights
 from .rounding import (
     CLIFF,
@@ -103,12 +103,11 @@ class Kernel(Covariances, EnsembleSource):
         source._own_values = None if np.ptp(mass) else values / mass[0]
         if _has_cliff(values, mass @ np.diag(gram)):
             source._scored = points, mass
-            warnings.warn(
+            warn(
                 f"kernel has a part, such as a constant or a trend, over {1 / CLIFF:.0e} times the "
                 "rest, so rounding hides the smaller eigenvalues and select may choose poorly. "
                 "Centre and scale the inputs, or lower that part to about 1e6 times the rest.",
                 RuntimeWarning,
-                stacklevel=3,
             )
         return source._with_axes(points, root[:, None] * vectors, values, sensitivity, level)
 

@@ -5,9 +5,7 @@ The labels 0, 1, 2, ... are what a table has when nobody named anything, and mea
 
 from __future__ import annotations
 
-import inspect
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
@@ -17,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.rounding import Array
+from .._progress import warn
 
 Labels = Sequence[Any] | None  # along one axis; None if it has none
 
@@ -151,11 +150,3 @@ def describe(kind: str, position: Any, labels: Labels) -> str:
 def listed(labels: Sequence[Any], most: int = 12) -> str:
     shown = [label.item() if isinstance(label, np.generic) else label for label in labels[:most]]
     return str(shown) if len(labels) <= most else f"{str(shown)[:-1]}, ...]"
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn, pointing at the line of the user's program that called the library."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("wiener_lib."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)

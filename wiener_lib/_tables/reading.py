@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from .._core.rounding import Array as Array
 from .._core.sources import as_rows
+from .._progress import warn
 from .labels import (
     Axis,
     Fields,
@@ -25,7 +26,6 @@ from .labels import (
     match,
     named,
     same,
-    warn,
 )
 
 Basis = Callable[[Array], ArrayLike]

@@ -9,7 +9,8 @@ from functools import partial
 import numpy as np
 
 from .._core.rounding import Array
-from .labels import describe, warn
+from .._progress import warn
+from .labels import describe
 from .reading import Table
 
 NINES = np.array([99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999], np.float32)

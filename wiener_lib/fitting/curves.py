@@ -12,8 +12,7 @@ from scipy.optimize import minimize_scalar
 
 from .._core.rounding import Array, row_squares
 from .._core.sources import refuse_many
-from .._progress import report
-from .._tables.labels import warn
+from .._progress import report, warn
 from ..kernels import matern
 from .em import LEAST_NOISE, SHRINKAGES, Estimate, Records, estimates, surprise
 

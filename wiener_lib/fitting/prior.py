@@ -13,10 +13,10 @@ from .._core.covariances import Kernel
 from .._core.posterior import ErrorWeights
 from .._core.rounding import Array
 from .._core.sources import MAX_POINTS, EnsembleSource, Where, as_rows, measure
-from .._progress import progress_bar
+from .._progress import progress_bar, warn
 from .._tables import reading
 from .._tables.domain import Domain, call_kernel
-from .._tables.labels import Labels, Positional, find, listed, warn
+from .._tables.labels import Labels, Positional, find, listed
 from .._tables.reading import Table
 from ..priors import Prior, check_kernel
 from ..selection.adaptive import MOST_AVERAGED

@@ -9,8 +9,9 @@ from scipy.spatial.distance import cdist
 from .. import kernels
 from .._core.rounding import BASIS_RESOLUTION, INPUT_ROUNDING, Array
 from .._core.sources import blocks
+from .._progress import warn
 from .._tables.domain import Domain
-from .._tables.labels import Labels, describe, warn
+from .._tables.labels import Labels, describe
 from .._tables.reading import Kernel, Table
 from .kriging import Kriging, Layout
 from .likelihood import Model, Readings, fit_matern, fit_noise, shortest

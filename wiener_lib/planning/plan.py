@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from .._core.rounding import EPS, Array
 from .._core.sources import refuse_large
-from .._tables.labels import Labels, describe, warn
+from .._progress import warn
+from .._tables.labels import Labels, describe
 from .._tables.reading import Table
 from . import legacy, storage
 from .calibration import IMPOSSIBLE, Learned, Model, Outputs, Tails, learn

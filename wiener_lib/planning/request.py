@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core.rounding import Array
+from .._progress import warn
 from .._tables import reading
 from .._tables.labels import (
     Axis,
@@ -20,7 +21,6 @@ from .._tables.labels import (
     match,
     require,
     same,
-    warn,
 )
 from .._tables.reading import MAX_CELLS, Table
 from ..selection.posing import refuse_too_many_fixed

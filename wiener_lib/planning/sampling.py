@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.rounding import Array
-from .._progress import progress_bar
+from .._progress import progress_bar, warn
 from .._tables import reading
-from .._tables.labels import Axis, Positional, listed, warn
+from .._tables.labels import Axis, Positional, listed
 from .._tables.screening import screen
 from ..selection.posing import read_limits
 from . import calibration, request, tuning

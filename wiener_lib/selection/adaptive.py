@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from .._core.covariances import Kernel
 from .._core.rounding import Array
 from .._core.sources import as_rows, refuse_large, refuse_many
-from .._progress import progress_bar
+from .._progress import progress_bar, warn
 from .._tables import reading
 from .._tables.domain import Domain, call_kernel
-from .._tables.labels import warn
 from .limits import Limits
 from .posing import COVER, cover, is_at
 from .problem import make_problem

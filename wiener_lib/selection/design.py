@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from .._core.posterior import Posterior
 from .._core.rounding import RAW_VALUE, TIE
 from .._core.sources import Sums, as_rows, refuse_many
-from .._progress import progress_bar
+from .._progress import progress_bar, warn
 from .._tables import reading
 from .._tables.domain import noise_at
-from .._tables.labels import Positional, warn
+from .._tables.labels import Positional
 from .._tables.reading import Array, Noise
 from ..functionals import Functionals
 from ..learning import GeneralizationError, condition_or_warn

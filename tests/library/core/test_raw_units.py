@@ -153,6 +153,12 @@ def test_a_kernel_with_a_vast_constant_has_the_error_that_its_bars_show():
         assert_allclose([found.signal, found.noise], [true.signal, true.noise], rtol=1e-3)
 
 
+def test_that_warning_points_at_the_users_line_however_deep_it_arises():
+    with pytest.warns(RuntimeWarning, match="such as a constant") as caught:
+        wl.spaces.kernel_sections(lambda a, b: 1e14 - np.abs(a - b.T), np.linspace(0, 1000, 101))
+    assert {warning.filename for warning in caught} == {__file__}
+
+
 def test_a_polynomial_kernel_in_pascal_is_warned_of():
     with pytest.warns(RuntimeWarning) as caught:
         prior = wl.Prior.from_covariance(lambda a, b: (1 + a @ b.T) ** 2, PASCAL)
