@@ -38,6 +38,8 @@ async () => {
   prose.querySelectorAll("pre, code, script, .math").forEach((element) => element.remove());
   report("stray $", prose.textContent.match(/.{0,40}\$.{0,40}/g) ?? []);
   report("unrendered table", prose.textContent.match(/\| ?:?[-–—]+:? ?\|.*/g) ?? []);
+  report("table cells touch",
+    all(".cell_output td").filter((cell) => parseFloat(getComputedStyle(cell).paddingLeft) < 3));
 
   // Without alt text Sphinx writes the file's name in its place.
   report("no alt text", all("img").filter((image) => /^\s*$|\.(png|svg|jpe?g)$/.test(image.alt)));

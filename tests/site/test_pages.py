@@ -12,6 +12,7 @@ PLANTED = [
     ("formula is a Tab stop", '<mjx-container tabindex="0">x</mjx-container>'),
     ("stray $", "<details><summary>Solution</summary>so $x = 1</details>"),
     ("unrendered table", "<p>| a | b |\n|---|---|</p>"),
+    ("table cells touch", '<div class="cell_output"><table><td style="padding: 0">1</table></div>'),
     ("dead link", '<a href="no-such-page.html">there</a>'),
     ("dead link", '<a href="notation.html#no-such-anchor">there</a>'),
     ("script error", "<script>noSuchFunction()</script>"),
