@@ -61,7 +61,7 @@ def network() -> str:
             ]
         simple = rmse(from_anomaly(usual, case.held_out, plan.points) - case.held_out)
         entries = [entry(case, each) for each in (plan, *filled)]
-        columns.append([*entries, f"{simple:.3f}", f"{seconds:.0f} s"])
+        columns.append([*entries, f"{simple:.3f}", f"{seconds:.1f} s"])
     names = ["Gaps left in", "Filled from the calendar", "Filled from calendar and anomaly"]
     rows = zip([*names, "No covariance", "Time, with gaps left in"], *columns, strict=True)
     return f"""## Network

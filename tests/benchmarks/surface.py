@@ -33,7 +33,7 @@ def report():
         scores, seconds = np.transpose(list(trials(*case)))
         medians.append(np.median(scores) / quoted)
         ours, ratio = f"{np.median(scores):#.5g}", spread(scores / quoted, ".3f")
-        rows.append([*case, ours, quoted, ratio, f"{np.median(seconds):.1f}"])
+        rows.append([*case, ours, quoted, ratio, f"{np.median(seconds):.2f}"])
     header = ["Factors", "Levels", "Runs", "`select`", "AlgDesign, quoted", "Ratio", "Seconds"]
     return f"""## Surface
 

@@ -119,7 +119,7 @@ def report():
     rows += [
         ["÷ gstat, in geometric mean", *map("{:.3f}".format, gmean(errors / errors[-1], axis=1))],
         ["Inside 95% bars, noise included", *map("{:.1%}".format, coverage), "–"],
-        ["Seconds a fit", *map("{:.2f}".format, seconds), "–"],
+        ["Seconds a fit", *map("{:.3f}".format, seconds), "–"],
     ]
     behind, (to_map, to_select) = errors[0] / errors[1:].min(axis=0), seconds_on_the_meuse()
     return f"""## Survey
